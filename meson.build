@@ -16,3 +16,4 @@ root_inc = include_directories('.')
 threads_dep = dependency('threads')
 
 subdir('dat')
+subdir('test')
