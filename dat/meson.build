@@ -8,3 +8,6 @@ log_dep = declare_dependency(
   ),
   include_directories: root_inc,
 )
+
+dat_headers_dep = declare_dependency(include_directories: include_directories('include'))
+install_subdir('include/dat', install_dir: get_option('includedir'))
