@@ -1,13 +1,13 @@
 #include "dat/log.hpp"
 
-#include <pthread.h>
 #include <syslog.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
+
+#include "dat/uncancellable.hpp"
 
 namespace dat {
 namespace {
@@ -17,15 +17,19 @@ constexpr unsigned kToSyslog = 2;
 
 unsigned mask_from_environment(const char* name, unsigned fallback) {
   const char* text = secure_getenv(name);
-  return text ? static_cast<unsigned>(std::strtoul(text, nullptr, 0)) : fallback;
+  if (!text || !*text) return fallback;
+  const int saved_errno = errno;
+  const auto mask = static_cast<unsigned>(std::strtoul(text, nullptr, 0));
+  errno = saved_errno;
+  return mask;
 }
 
 }  // namespace
 
 void log(Log kind, const char* format, ...) noexcept {
-  static const unsigned kinds = mask_from_environment("DAT_DBG_TYPE", 0);
-  static const unsigned destinations = mask_from_environment("DAT_DBG_DEST", kToStdout);
-  if (!(kinds & static_cast<unsigned>(kind))) return;
+  // Read each time, so that a tool can turn the log on to explain a failure that it has just met.
+  if (!(mask_from_environment("DAT_DBG_TYPE", 0) & static_cast<unsigned>(kind))) return;
+  const unsigned destinations = mask_from_environment("DAT_DBG_DEST", kToStdout);
 
   const int saved_errno = errno;
   char line[1024];
@@ -34,15 +38,12 @@ void log(Log kind, const char* format, ...) noexcept {
   std::vsnprintf(line, sizeof line, format, arguments);
   va_end(arguments);
 
-  // Output is a cancellation point, and our callers hold locks.
-  int cancel_state = 0;
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  const Uncancellable uncancellable;  // Output is a cancellation point, and callers hold locks.
   if (destinations & kToStdout) {
-    std::printf("udapl: %s\n", line);
+    std::printf("%s%s\n", kLogPrefix, line);
     std::fflush(stdout);
   }
-  if (destinations & kToSyslog) syslog(LOG_USER | LOG_NOTICE, "udapl: %s", line);
-  pthread_setcancelstate(cancel_state, nullptr);
+  if (destinations & kToSyslog) syslog(LOG_USER | LOG_NOTICE, "%s%s", kLogPrefix, line);
   errno = saved_errno;
 }
 

@@ -12,6 +12,8 @@ enum class Log : unsigned {
   kConsumerCall = 0x20,
 };
 
+constexpr char kLogPrefix[] = "udapl: ";
+
 /// Writes one line to where DAT_DBG_DEST says. Keeps errno, so "%m" works, and never allocates.
 [[gnu::format(printf, 2, 3), gnu::cold]] void log(Log kind, const char* format, ...) noexcept;
 

@@ -11,3 +11,66 @@ log_dep = declare_dependency(
 
 dat_headers_dep = declare_dependency(include_directories: include_directories('include'))
 install_subdir('include/dat', install_dir: get_option('includedir'))
+
+dat_sysconfdir = get_option('prefix') / get_option('sysconfdir')
+meson.add_install_script('install-sample-conf', files('dat.conf'), dat_sysconfdir / 'dat.conf')
+
+# libdat lists verbs adapters without loading the provider, so it must know whether that has them.
+dat_has_verbs = (
+  dependency('libibverbs', required: get_option('verbs')).found()
+  and dependency('librdmacm', required: get_option('verbs')).found()
+)
+
+# dat.conf and the built-in names. The tools read them with the same code as libdat.
+dat_parser_sources = files('catalog/conf_parser.cpp', 'catalog/text.cpp')
+dat_catalog_dep = declare_dependency(
+  link_with: static_library(
+    'catalog',
+    'catalog/builtin.cpp',
+    'catalog/catalog.cpp',
+    'catalog/system.cpp',
+    dat_parser_sources,
+    cpp_args: [
+      '-DDAT_SYSCONFDIR="@0@"'.format(dat_sysconfdir),
+      '-DDAT_HAS_VERBS=@0@'.format(dat_has_verbs),
+    ],
+    include_directories: root_inc,
+    dependencies: dat_headers_dep,
+    gnu_symbol_visibility: 'hidden',
+    pic: true,
+  ),
+  include_directories: root_inc,
+  dependencies: dat_headers_dep,
+)
+
+libdat = shared_library(
+  'dat',
+  'dispatch.cpp',
+  'entry_points.cpp',
+  'explain.cpp',
+  'provider_library.cpp',
+  'registry.cpp',
+  'strerror.cpp',
+  dependencies: [dat_catalog_dep, log_dep, threads_dep, dependency('dl')],
+  link_args: [
+    '-Wl,--version-script=' + meson.current_source_dir() / 'libdat.map',
+    # MPI unloads us with an IA open.
+    '-Wl,-z,nodelete',
+    # Our own calls stay ours in a process that has also loaded DAT 2.0's library.
+    '-Wl,-Bsymbolic-functions',
+  ],
+  link_depends: 'libdat.map',
+  build_rpath: '$ORIGIN/../udapl',
+  version: '1.2.0',
+  install: true,
+)
+dat_dep = declare_dependency(link_with: libdat, dependencies: dat_headers_dep)
+
+import('pkgconfig').generate(
+  name: 'dat',
+  description: 'uDAPL 1.2, the user-level DAT API for RDMA',
+  libraries: ['-L${libdir}', '-ldat'],
+  version: meson.project_version(),
+)
+
+subdir('datinfo')
