@@ -17,3 +17,4 @@ threads_dep = dependency('threads')
 
 subdir('dat')
 subdir('test')
+subdir('bench')

@@ -1,0 +1,33 @@
+// What the clients ask of the processor and the kernel.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace bench {
+
+inline constexpr size_t kCacheLine = 64;
+inline constexpr size_t kPage = 4096;
+
+constexpr size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
+
+/// One step of a spin loop. Memory is read afresh after it.
+inline void relax() {
+#if defined(__x86_64__)
+  asm volatile("pause" ::: "memory");
+#else
+  asm volatile("" ::: "memory");
+#endif
+}
+
+int64_t now_ns();
+void spin_for(int64_t ns);
+
+/// How often this thread has gone to sleep.
+int64_t times_slept();
+int64_t resident_bytes();
+
+/// The share of a core that this process's other threads use while this one sleeps.
+double idle_load();
+
+}  // namespace bench

@@ -1,0 +1,50 @@
+// A client's settings, given as key=value words. kUsage in options.cpp explains each.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace bench {
+
+/// The most transfers that any loop keeps in flight.
+inline constexpr size_t kMaxDepth = 1024;
+
+/// Fixed for the life of a client.
+struct Setup {
+  std::string transport = "shm";
+  size_t processes = 2;
+  size_t depth = 512;
+  bool waits = false;
+  bool srq = false;
+  std::string adapter;
+  std::string api = "tag";
+  std::string copy = "vector";
+  size_t batch = 1;
+
+  bool tcp() const { return transport == "tcp"; }
+};
+
+/// One measurement.
+struct Job {
+  std::string work;
+  size_t size = 8;
+  size_t ms = 1000;
+  size_t source = 0;
+  size_t sink = 0;
+  size_t window = 0;
+  size_t delay = 0;
+  size_t connections = 1;
+  std::string memory = "malloc";
+  bool used = false;
+  bool passive = false;
+  bool credits = false;
+  bool pause = true;
+};
+
+extern const char* const kUsage;
+
+/// Each applies a word, or returns false if the key is not its own. A bad value throws.
+bool accept_word(const std::string& word, Setup& setup);
+bool accept_word(const std::string& word, Job& job);
+
+}  // namespace bench

@@ -1,0 +1,35 @@
+driver_dep = declare_dependency(
+  link_with: static_library(
+    'bench-driver',
+    'driver/client.cpp',
+    'driver/machine.cpp',
+    'driver/options.cpp',
+    'driver/payload.cpp',
+    'driver/team.cpp',
+    include_directories: root_inc,
+  ),
+  include_directories: root_inc,
+  dependencies: threads_dep,
+)
+
+executable(
+  'bench-dat',
+  'clients/dat.cpp',
+  cpp_args: [
+    '-DBENCH_DAT_CONF="@0@"'.format(meson.current_source_dir() / 'dat.conf'),
+    '-DBENCH_VERSION="@0@"'.format(meson.project_version()),
+  ],
+  dependencies: [driver_dep, dat_dep],
+)
+
+foreach bare : ['ring', 'socket']
+  executable('bench-' + bare, 'clients' / bare + '.cpp', dependencies: driver_dep)
+endforeach
+
+# These link the system's version. The runner also loads newer ones in its place.
+foreach peer : ['ucx', 'libfabric']
+  peer_dep = dependency(peer, required: get_option('bench_peers'))
+  if peer_dep.found()
+    executable('bench-' + peer, 'clients' / peer + '.cpp', dependencies: [driver_dep, peer_dep])
+  endif
+endforeach

@@ -1,0 +1,1 @@
+"""Runs the benchmark clients side by side, and reports. Started by scripts/bench."""

@@ -1,0 +1,101 @@
+"""Measures udapl beside UCX, libfabric and the machine's limit."""
+
+import argparse
+import math
+import sys
+from fnmatch import fnmatch
+from pathlib import Path
+
+from .clients import Clients
+from .entrants import OURS, STACKS
+from .page import write_page
+from .results import Results
+from .rows import GROUPS, ROWS, TRANSPORTS, Row
+from .schedule import Schedule, plan
+from .tables import by_transport, every_setting_table, figures_table, table, tally
+
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
+
+
+def positive(text: str) -> int:
+    if int(text) <= 0:
+        raise ValueError(text)
+    return int(text)
+
+
+def parser() -> argparse.ArgumentParser:
+    words = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    add = words.add_argument
+    add("rows", nargs="*", metavar="ROW",
+        help=f"a row, a pattern such as 'bw-*', or a group: {', '.join(g.name for g in GROUPS)}; "
+             "with nothing selected, all run and docs/performance.md is written")
+    add("-t", "--transport", choices=TRANSPORTS)
+    add("-s", "--stack", action="append", choices=[stack.lower() for stack in STACKS],
+        help="run only this stack; may be repeated")
+    add("-r", "--rounds", type=positive, help="runs of each row (5 to 15, by group)")
+    add("--ms", type=positive, help="length of a run (8 to 20, by group)")
+    add("--results", type=Path, metavar="FILE", help="keep the runs here, and count those it has")
+    add("--seconds", type=positive, help="stop after this long; run again to add to --results")
+    add("-v", "--verbose", action="store_true", help="show every setting's median and range")
+    add("--list", action="store_true", help="list the rows")
+    add("--commands", action="store_true", help="print the commands that run the clients alone")
+    add("--programs", type=Path, required=True, help=argparse.SUPPRESS)
+    add("--newest", type=Path, help=argparse.SUPPRESS)
+    return words
+
+
+def matches(row: Row, pattern: str) -> bool:
+    return pattern == row.group.name or fnmatch(row.name, pattern)
+
+
+def main() -> int:
+    words = parser()
+    options = words.parse_intermixed_args()
+    rows = [row for row in ROWS if options.transport in (None, row.job.transport)]
+    for pattern in options.rows:
+        if not any(matches(row, pattern) for row in rows):
+            words.error(f"no row matches '{pattern}'; try --list")
+    rows = [row for row in rows if any(matches(row, pattern) for pattern in options.rows or ["*"])]
+    if options.list:
+        print(table(["row", "group", "what"], list(
+            {row.name: [row.name, row.group.name, row.title] for row in rows}.values())))
+        return 0
+
+    stacks = [stack for stack in STACKS if not options.stack or stack.lower() in options.stack]
+    clients = Clients(options.programs, options.newest)
+    try:
+        results = Results(options.results)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        words.error(f"cannot keep results in {options.results}: {error}")
+    schedule = Schedule(clients, results, stacks)
+    if options.commands:
+        for job in dict.fromkeys(row.job for row in rows):
+            for entrant in schedule.entrants(job):
+                print(clients.command_line(entrant, job))
+        return 0
+
+    try:
+        finished = schedule.run(plan(rows, options.rounds, options.ms), options.seconds or math.inf)
+    finally:
+        clients.stop_all()
+    if not finished:
+        print("Out of time. With --results, the same command goes on from here.", file=sys.stderr)
+        return 3
+    for title, own in by_transport(rows).items():
+        print(f"\n{title}\n")
+        if options.verbose:
+            print(every_setting_table(results, own), end="\n\n")
+        print(figures_table(results, own, titles=False))
+    print(f"\n{tally(results, rows)}")
+    if not (options.rows or options.transport or options.stack):
+        write_page(results, PAGE)
+        print(f"Wrote {PAGE}")
+    runs = [run for row in rows for run in results.runs(row.job)]
+    return int(any(run.failure and run.entrant.stack == OURS for run in runs))
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,74 @@
+"""The client processes. One serves many jobs, and sleeps while the others run."""
+
+import json
+import os
+import shlex
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+from .entrants import Entrant
+from .rows import Job
+
+Figures = dict[str, float]
+
+
+class ClientFailed(Exception):
+    pass
+
+
+class Clients:
+    def __init__(self, programs: Path, newest: Path | None) -> None:
+        self._programs = programs
+        self._newest = newest
+        self._running: dict[tuple[str, ...], subprocess.Popen[str]] = {}
+
+    def can_run(self, entrant: Entrant) -> bool:
+        built = (self._programs / entrant.program).exists()
+        return built and (self._newest is not None or not entrant.newest)
+
+    def command_line(self, entrant: Entrant, job: Job) -> str:
+        """The shell command that takes the same measurement alone."""
+        return shlex.join([*self._command(entrant, job), *self._request(entrant, job)])
+
+    def measure(self, entrant: Entrant, job: Job, ms: int) -> tuple[str, Figures]:
+        """The library's version, and the figures. A client ends itself if a job stalls."""
+        command = self._command(entrant, job)
+        if command not in self._running:
+            self._running[command] = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                text=True, errors="replace")
+        client = self._running[command]
+        assert client.stdin and client.stdout
+        with suppress(BrokenPipeError):  # It will have said why.
+            request = " ".join([*self._request(entrant, job), f"ms={ms}\n"])
+            os.write(client.stdin.fileno(), request.encode())
+        said = []
+        for line in client.stdout:
+            if line.startswith("{"):
+                figures = json.loads(line)
+                if job.work in ("scale", "all-to-all"):
+                    self._stop(command)  # Its connections would stay for the next job.
+                return figures.pop("version"), figures
+            said.append(line.strip())
+        self._stop(command)
+        raise ClientFailed(said[0] if said else f"exit status {client.returncode}")
+
+    def stop_all(self) -> None:
+        for command in list(self._running):
+            self._stop(command)
+
+    def _stop(self, command: tuple[str, ...]) -> None:
+        self._running.pop(command).communicate()
+
+    def _command(self, entrant: Entrant, job: Job) -> tuple[str, ...]:
+        environment = entrant.environment.split()
+        if entrant.newest:
+            environment.append(f"LD_LIBRARY_PATH={self._newest}/lib")
+        return (*(["env", *environment] if environment else []),
+                str(self._programs / entrant.program), *job.words(setup=True),
+                *entrant.setup.split())
+
+    @staticmethod
+    def _request(entrant: Entrant, job: Job) -> list[str]:
+        return job.words(setup=False) + entrant.job.split()

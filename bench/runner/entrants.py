@@ -1,0 +1,102 @@
+"""Who runs a job: each stack, in every version and setting that may be its best."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from .rows import KIB, Job
+
+OURS = "udapl"
+PEERS = ("UCX", "libfabric")
+LIMIT = "limit"
+STACKS = (OURS, *PEERS, LIMIT)
+
+
+@dataclass(frozen=True)
+class Entrant:
+    stack: str
+    program: str
+    environment: str = ""
+    setup: str = ""
+    job: str = ""
+    newest: bool = False  # Loads conda-forge's build of the library in place of the system's.
+
+    def settings(self) -> str:
+        return " ".join(f"{self.environment} {self.setup} {self.job}".split())
+
+    def __str__(self) -> str:
+        return f"{self.stack}{' newest' * self.newest} {self.settings()}".strip()
+
+
+def is_small_ping_pong(job: Job) -> bool:
+    return job.work.endswith("latency") and job.size <= 256 and not job.waits
+
+
+def ucx(job: Job) -> Iterator[Entrant]:
+    plain = Entrant("UCX", "bench-ucx")
+    sends = job.work in ("latency", "send")
+    if job.passive:
+        return  # On malloc memory, nothing arrives until the target calls the library.
+    if job.transport == "tcp" and job.connections > 1000:
+        return  # It takes over a millisecond to make each.
+    yield plain
+    if job.work == "send" and job.transport == "shm" and job.size <= 8 * KIB:
+        yield replace(plain, job="credits=on")
+    if sends and job.size <= 8 * KIB:
+        yield replace(plain, setup="api=am")
+    if job.transport == "tcp":
+        if job.size >= 8 * KIB:
+            segments = "UCX_TCP_TX_SEG_SIZE=64k"
+            yield replace(plain, environment=f"{segments} UCX_RNDV_THRESH=256k "
+                                             "UCX_RNDV_SCHEME=put_zcopy")
+            if sends:
+                yield replace(plain, environment=f"{segments} UCX_RNDV_THRESH=inf")
+    elif sends and job.size >= 8 * KIB:
+        yield replace(plain, environment="UCX_RNDV_THRESH=inf")
+        yield replace(plain, environment="UCX_TLS=posix", job="memory=shared")
+    elif job.size >= 8 * KIB and job.memory == "malloc":
+        yield replace(plain, environment="UCX_TLS=posix")
+
+
+def libfabric(job: Job) -> Iterator[Entrant]:
+    plain = Entrant("libfabric", "bench-libfabric")
+    if job.memory == "shared" or job.passive:
+        return
+    if job.transport == "tcp":
+        yield plain
+        return
+    if job.work == "scale" and job.connections > 1:
+        return  # Its shm provider has no connections.
+    if job.work == "send":
+        plain = replace(plain, job="credits=on")
+    yield plain
+    if job.size > 4 * KIB:
+        yield replace(plain, environment="FI_SHM_DISABLE_CMA=1")
+
+
+def limit(job: Job) -> Iterator[Entrant]:
+    plain = Entrant(LIMIT, "bench-ring" if job.transport == "shm" else "bench-socket")
+    if job.work in ("scale", "all-to-all", "register") or job.passive or job.window == 1:
+        return
+    if job.memory == "shared":
+        yield plain
+        return
+    # With no library, RDMA on private memory is a send.
+    as_send = {"write": "work=send", "read": "work=send", "write-latency": "work=latency"}
+    plain = replace(plain, job=as_send.get(job.work, ""))
+    if job.transport == "tcp":
+        yield replace(plain, setup="batch=256") if job.work == "send" else plain
+        return
+    yield plain
+    if job.size >= 4 * KIB:
+        yield replace(plain, setup="copy=string")
+        yield replace(plain, setup="copy=stream")
+
+
+def entrants(job: Job) -> list[Entrant]:
+    peers = [] if job.work == "scale" and not job.srq else [*ucx(job), *libfabric(job)]
+    if is_small_ping_pong(job) and job.transport == "shm":
+        peers += [replace(peer, job=f"{peer.job} pause=off") for peer in peers]
+    newest = [replace(peer, newest=True) for peer in peers]
+    if job.connections > 100:
+        peers = []  # Debian's libfabric looks at every socket in every poll.
+    return [Entrant(OURS, "bench-dat"), *peers, *newest, *limit(job)]

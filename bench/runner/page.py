@@ -1,0 +1,93 @@
+"""Writes the figures and plots into the performance page, between its two markers."""
+
+import os
+import platform
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from .entrants import OURS, PEERS, STACKS
+from .plots import Curves, Plot, svg
+from .results import PLACEMENTS, Results
+from .rows import CONNECTIONS, GROUPS, MAIN, ROWS, SCALE, SWEEP, TRANSPORTS, Row, size_text
+from .tables import TRANSPORT_TITLES, best_settings_table, by_transport, figures_table, tally
+
+BEGIN = "<!-- scripts/bench writes from here -->"
+END = "<!-- to here -->"
+
+
+def hardware(results: Results) -> str:
+    cpu = dict(re.findall(r"^(\w[\w ]*?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.M))
+    model = cpu.get("model name", platform.machine())
+    if "cpu family" in cpu:
+        model += f" (family {cpu['cpu family']}, model {cpu['model']})"
+    kind = "virtual CPUs" if "hypervisor" in cpu.get("flags", "") else "CPUs"
+    runs = [run for job in {row.job for row in ROWS if row.job.processes == 2}
+            for run in results.runs(job) if not run.failure]
+    versions = [f"{stack} {' and '.join(sorted(found))}" for stack in (OURS, *PEERS)
+                if (found := {run.version for run in runs if run.entrant.stack == stack})]
+    crossings = [f"{median(times):.0f} ns ({name}, {len(times) / len(runs):.0%} of runs)"
+                 for name in PLACEMENTS
+                 if (times := [run.figures["crossing_after"] for run in runs
+                               if run.placement() == name])]
+    return (f"- Machine: {model}, {os.cpu_count()} {kind}, Linux {platform.release()}.\n"
+            f"- Libraries: {'; '.join(versions)}.\n"
+            f"- A cache line crosses in {', '.join(crossings)}.\n"
+            "- Command: `scripts/bench`.")
+
+
+def curves(results: Results, rows: dict[int, Row]) -> tuple[str, Curves]:
+    """Each stack's curve through the rows, in the placement that has the most runs."""
+    placement = max(PLACEMENTS, key=lambda name: sum(
+        run.counts(row.job, name) for row in rows.values() for run in results.runs(row.job)))
+    series = {stack: [(x, score.value) for x, row in rows.items()
+                      if (score := results.best(row, stack, placement))] for stack in STACKS}
+    return placement, {stack: points for stack, points in series.items() if len(points) > 1}
+
+
+def plots(results: Results, transport: str) -> Iterator[tuple[str, Plot]]:
+    sizes = {size: size_text(size) for size in (1, 16, 256, 4 << 10, 64 << 10, 512 << 10, 4 << 20)}
+    counts = {count: f"{count:,}" for count in CONNECTIONS}
+    for name, pattern, what, by_size in (("latency", "sweep-latency-.*", "one way", True),
+                                         ("bandwidth", "sweep-bw-.*", "bandwidth", True),
+                                         ("connections", r"srq-\d+", "8 B one way", False)):
+        rows = {row.job.size if by_size else row.job.connections: row for row in ROWS
+                if row.job.transport == transport and re.fullmatch(pattern, row.name)}
+        placement, series = curves(results, rows)
+        title = f"{TRANSPORT_TITLES[transport]}: {what}, {rows[1].unit.label} ({placement})"
+        if series:
+            yield f"{transport}-{name}.svg", Plot(
+                title, "message size" if by_size else "connections, of which one is active",
+                sizes if by_size else counts, series)
+
+
+def folded(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
+
+
+def write_page(results: Results, page: Path) -> None:
+    before, rest = page.read_text().split(BEGIN)
+    after = rest.split(END)[1]
+    folder = page.parent / "plots"
+    folder.mkdir(exist_ok=True)
+    images: dict[str, list[str]] = {group.name: [] for group in GROUPS}
+    for transport in TRANSPORTS:
+        for name, plot in plots(results, transport):
+            (folder / name).write_text(svg(plot))
+            group = SCALE if "connections" in name else SWEEP
+            images[group.name].append(f"![{plot.title}]({folder.name}/{name})")
+
+    parts = [hardware(results)]
+    for group in GROUPS:
+        rows = [row for row in ROWS if row.group == group]
+        parts += [f"### {group.title}", tally(results, rows), "\n".join(images[group.name])]
+        for title, own in by_transport(rows).items():
+            figures = figures_table(results, own, titles=True)
+            if group in (MAIN, SCALE):
+                parts += [f"**{title}**", figures]
+            else:
+                parts.append(folded(f"{title}. {tally(results, own)}", figures))
+        if group == MAIN:
+            parts.append(folded("The peers' best settings", best_settings_table(results, rows)))
+    page.write_text(before + "\n\n".join([BEGIN, *filter(None, parts), END]) + after)
