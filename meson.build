@@ -16,5 +16,6 @@ root_inc = include_directories('.')
 threads_dep = dependency('threads')
 
 subdir('dat')
+subdir('provider')
 subdir('test')
 subdir('bench')

@@ -1,0 +1,7 @@
+# How each part of the provider is built.
+provider_library = {'gnu_symbol_visibility': 'inlineshidden', 'pic': true}
+
+# Each device adds itself.
+device_deps = []
+
+subdir('tavor')

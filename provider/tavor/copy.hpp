@@ -1,0 +1,67 @@
+// Copies into memory that a program may be spinning on.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+namespace tavor {
+
+/// How much of the end of a message lands last.
+inline constexpr size_t kTail = 8;
+
+/// A vector loop, chosen for this processor when the library is loaded. memcpy is several times
+/// slower at some distances between source and destination, which malloc happens to favour.
+void copy_long(std::byte* to, const std::byte* from, size_t length) noexcept;
+/// The same, with stores that bypass the cache: for a reader whose cache is far from ours.
+void copy_streaming(std::byte* to, const std::byte* from, size_t length) noexcept;
+
+/// May store bytes twice, and in any order.
+inline void copy(std::byte* to, const std::byte* from, size_t length) noexcept {
+  const auto both_ends = [&](size_t part) {
+    std::memcpy(to, from, part);
+    std::memcpy(to + length - part, from + length - part, part);
+  };
+  if (length <= 16) {
+    if (length >= 8) return both_ends(8);
+    if (length >= 4) return both_ends(4);
+    if (length >= 2) return both_ends(2);
+    if (length == 1) *to = *from;
+    return;
+  }
+  if (length <= 32) return both_ends(16);
+  if (length <= 64) return both_ends(32);
+  copy_long(to, from, length);
+}
+
+namespace detail {
+
+template <class Word>
+size_t store_word(std::byte* to, const std::byte* from) noexcept {
+  Word word;
+  std::memcpy(&word, from, sizeof word);
+  __atomic_store_n(reinterpret_cast<Word*>(to), word, __ATOMIC_RELEASE);
+  return sizeof word;
+}
+
+void store_words(std::byte* to, const std::byte* from, size_t length) noexcept;
+
+}  // namespace detail
+
+/// Stores each byte once, after all earlier stores, in rising order, with aligned words whole.
+inline void copy_tail(std::byte* to, const std::byte* from, size_t length) noexcept {
+  if (length == 8 && reinterpret_cast<uintptr_t>(to) % 8 == 0) [[likely]] {
+    detail::store_word<uint64_t>(to, from);
+  } else {
+    detail::store_words(to, from, length);
+  }
+}
+
+/// Copies the end of a message: the last kTail bytes land as by copy_tail().
+inline void copy_last(std::byte* to, const std::byte* from, size_t length) noexcept {
+  const size_t body = length > kTail ? length - kTail : 0;
+  if (body > 0) copy(to, from, body);
+  copy_tail(to + body, from + body, length - body);
+}
+
+}  // namespace tavor

@@ -1,0 +1,133 @@
+// What a device implements: it connects, and it moves bytes. Every call in either direction is
+// made under the adapter's lock. Only calls not marked noexcept may throw, by tavor::fail() or
+// std::bad_alloc, and then they have changed nothing.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "provider/tavor/address.hpp"
+#include "provider/tavor/engine.hpp"
+#include "provider/tavor/entry.hpp"
+
+namespace tavor {
+
+class QueuePair;
+class Region;
+
+using Bytes = std::span<const std::byte>;
+
+/// What a device keeps for one of our objects, and loses with it.
+struct DeviceState {
+  virtual ~DeviceState() = default;
+};
+
+/// A protection domain.
+struct Domain {
+  uint32_t id;  // Never 0.
+  std::unique_ptr<DeviceState> device_state;
+};
+
+/// How a link ended.
+enum class Outcome : uint8_t {
+  kDisconnected,  // In good order, by either side.
+  kBroken,
+  kRejected,    // By the peer's program.
+  kRefused,     // By anything else on the peer's side.
+  kNoListener,  // Worth another try shortly.
+  kUnreachable,
+};
+
+/// One connection. Its device owns it, and may keep it for a while after the queue pair has gone.
+/// The link ends when it calls QueuePair::ended(), or in abort(); after either, neither side
+/// calls the other, and the link touches no memory of the program's.
+class Link {
+ public:
+  /// Requests have been posted. Comes only between QueuePair::established() and the end.
+  virtual void doorbell() noexcept = 0;
+  /// QueuePair::claim_receive() found nothing earlier, and would now.
+  virtual void receives_ready() noexcept = 0;
+  /// A graceful disconnect of an established link: finish the posted requests, hand every
+  /// completed send over, then end. May end within the call.
+  virtual void finish() noexcept = 0;
+  /// Ends the link within the call and in any state, without calling QueuePair::ended() or
+  /// waiting for the peer, which is to see `outcome`: kDisconnected or kBroken.
+  virtual void abort(Outcome outcome) noexcept = 0;
+
+ protected:
+  ~Link() = default;
+};
+
+/// For how long a link that is being disconnected gracefully waits for a receive to be posted.
+inline constexpr Duration kReceiveGrace = std::chrono::milliseconds(500);
+
+/// A peer's request to connect. Destroying it unanswered makes the peer see kRefused.
+/// It outlives its listener, and stays valid if the peer gives up.
+class ConnectRequest {
+ public:
+  virtual ~ConnectRequest() = default;
+
+  virtual Address remote() const noexcept = 0;
+  virtual Bytes private_data() const noexcept = 0;
+
+  /// Attaches a link, which becomes established or ends, within the call or later.
+  virtual void accept(QueuePair& queue_pair, Bytes private_data) = 0;
+  virtual void reject() noexcept = 0;
+};
+
+class Acceptor {
+ public:
+  /// May destroy the request within the call, but not the listener.
+  virtual void requested(std::unique_ptr<ConnectRequest> request) noexcept = 0;
+
+ protected:
+  ~Acceptor() = default;
+};
+
+/// Listens until it is destroyed; the port is free at once then.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+  virtual uint16_t port() const noexcept = 0;
+};
+
+/// What an adapter can do is the least that its devices can.
+struct Capabilities {
+  const char* name = "";
+  uint32_t max_private_data = 248;
+  uint32_t max_queue_depth = 1U << 20;
+  uint32_t max_shared_queue_depth = 1U << 20;
+  uint32_t max_segments = 32;
+  uint32_t max_read_segments = 32;
+  uint32_t max_shared_segments = 32;
+  uint32_t max_reads = 64;  // In flight on a link, each way.
+  uint32_t max_length = kMaxLength;
+  bool waits_for_receive = true;
+  bool reports_remote_access = true;
+  bool tail_lands_last = true;
+};
+
+class Device : public Worker {
+ public:
+  /// Comes after all queue pairs, listeners, requests and regions are gone and the progress thread
+  /// has ended.
+  virtual ~Device() = default;
+
+  virtual Capabilities capabilities() const noexcept = 0;
+
+  /// Port 0 asks for any free one. Fails with EADDRINUSE if the port is taken.
+  virtual std::unique_ptr<Listener> listen(uint16_t port, Acceptor& acceptor) = 0;
+
+  /// Attaches a link, which becomes established or ends, within the call or later.
+  /// False, with nothing attached, leaves the peer to the adapter's next device.
+  /// Timeouts and retries are the caller's business.
+  virtual bool connect(QueuePair& queue_pair, const Address& remote, Bytes private_data) = 0;
+
+  /// For a device with keys of its own: may set the region's remote key and device state.
+  virtual void add_region(Region&) {}
+  /// The key is dead. Returns once nothing can touch the region's memory by it.
+  virtual void revoke(Region&) noexcept {}
+};
+
+}  // namespace tavor

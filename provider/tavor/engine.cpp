@@ -1,0 +1,76 @@
+// Handing the data path over between callers and sleepers.
+#include "provider/tavor/engine.hpp"
+
+#include <sys/eventfd.h>
+
+namespace tavor {
+namespace {
+
+// This many calls during one sleep show that the program polls.
+constexpr uint32_t kCallsOfAPoller = 32;
+
+Fd make_eventfd() {
+  return check(Fd::open([] { return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); }), "eventfd");
+}
+
+}  // namespace
+
+Engine::Engine()
+    : wake_(make_eventfd()),
+      kick_(make_eventfd()),
+      wake_watch_(data_, wake_.get(), EPOLLIN, [this](uint32_t) { wake_signalled_ = true; }),
+      kick_watch_(control_, kick_.get(), EPOLLIN, [this](uint32_t) { clear_eventfd(kick_); }) {}
+
+bool Engine::arm() noexcept {
+  // Cleared here and not on waking, where it would delay the message.
+  if (std::exchange(wake_signalled_, false)) clear_eventfd(wake_);
+  for (Worker* worker : workers_) {
+    if (!worker->arm()) return false;
+  }
+  asleep_ = true;
+  calls_until_claim_ = kCallsOfAPoller;
+  return true;
+}
+
+void Engine::disarm() noexcept {
+  asleep_ = false;
+  for (Worker* worker : workers_) worker->disarm();
+}
+
+void Engine::rouse() noexcept {
+  asleep_ = false;
+  wake_signalled_ = true;
+  signal_eventfd(wake_);
+}
+
+void Engine::claim() noexcept {
+  if (leader_) {
+    leader_->displaced_ = true;
+    expedite();
+  } else if (duty_ == Duty::kWatching) {
+    if (Clock::now() < hold_until_) {
+      calls_until_claim_ = kCallsOfAPoller;
+      return;
+    }
+    start_ticking();
+    disarm();
+  }
+}
+
+void Engine::start_ticking() noexcept {
+  idle_ticks_ = 0;
+  if (std::exchange(duty_, Duty::kTicking) == Duty::kTicking) return;
+  ticking_since_ = Clock::now();
+  signal_eventfd(kick_);
+}
+
+void Engine::wake(Waiter& waiter) noexcept {
+  if (std::exchange(waiter.woken_, true)) return;
+  if (waiter.semaphore_) {
+    sem_post(waiter.semaphore_);
+  } else if (&waiter == leader_) {
+    expedite();
+  }
+}
+
+}  // namespace tavor

@@ -1,0 +1,160 @@
+// Who moves the data: a caller that polls, a caller that waits, or the progress thread.
+#pragma once
+
+#include <semaphore.h>
+
+#include <atomic>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "provider/tavor/list.hpp"
+#include "provider/tavor/lock.hpp"
+#include "provider/tavor/reactor.hpp"
+#include "provider/tavor/timer.hpp"
+
+namespace tavor {
+
+/// The data path of a device, as the engine drives it.
+class Worker {
+ public:
+  /// Does a bounded amount of the work that is ready, and says whether there was any.
+  virtual bool progress() noexcept = 0;
+  /// Prepares for sleep: from now on new work makes a member of Engine::data() ready.
+  /// False if there is work already; progress() is called again then.
+  virtual bool arm() noexcept = 0;
+  /// Callers poll again, and nobody sleeps on Engine::data().
+  virtual void disarm() noexcept = 0;
+
+ protected:
+  ~Worker() = default;
+};
+
+/// One blocking call.
+class Waiter : public ListHook<> {
+ public:
+  /// The call runs with cancellation disabled; `cancel_state` is restored only while it sleeps.
+  explicit Waiter(int cancel_state) noexcept : cancel_state_(cancel_state) {}
+  Waiter(const Waiter&) = delete;
+  Waiter& operator=(const Waiter&) = delete;
+
+ private:
+  friend class Engine;
+
+  int cancel_state_;
+  bool woken_ = false;
+  bool displaced_ = false;  // Pollers took the data path from it, so it does not ask again.
+  sem_t* semaphore_ = nullptr;
+};
+
+/// At most one thread sleeps on the data descriptors: the *leader* among the waiting callers, or
+/// the progress thread. While callers poll, nobody does, because a sleeper costs every message a
+/// wake-up; the thread then only checks each millisecond that they still poll.
+/// All calls but the constructor, start() and stop() need lock().
+class Engine {
+ public:
+  Engine();
+  ~Engine() { stop(); }
+
+  void add(Worker& worker) { workers_.push_back(&worker); }
+  /// Starts the progress thread, which holds `life` locked until it ends.
+  void start(pthread_mutex_t& life);
+  /// Waits for woken waiters to leave, and ends the thread.
+  void stop() noexcept;
+
+  Lock& lock() noexcept { return lock_; }
+  Timers& timers() noexcept { return timers_; }
+  /// Descriptors that the progress thread always watches: listeners, set-up, a peer's death.
+  Reactor& control() noexcept { return control_; }
+  /// Descriptors that announce traffic. Their handlers run after a sleep, before progress();
+  /// between sleeps only if a worker's progress() dispatches them.
+  Reactor& data() noexcept { return data_; }
+  /// An eventfd in data(), with which another process can end our sleep.
+  const Fd& wake_fd() const noexcept { return wake_; }
+
+  /// Notes a call that would have polled if it had found no event.
+  void attend() noexcept {
+    if (--calls_until_claim_ == 0) [[unlikely]]
+      claim();
+  }
+
+  bool poll() noexcept {
+    polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    return progress();
+  }
+
+  /// For a worker that, outside progress(), leaves work which no descriptor will announce:
+  /// sees to it that progress() is called even if the program makes no further call.
+  void expedite() noexcept {
+    if (asleep_) [[unlikely]]
+      rouse();
+  }
+  /// Whether progress() is being called in a loop, as far as we know.
+  bool polled() const noexcept { return !asleep_; }
+
+  /// Makes progress until wake(waiter), or returns false after `timeout`. Drops the lock
+  /// meanwhile, and holds it again when it returns or pthread_cancel unwinds through it.
+  bool wait(Waiter& waiter, std::optional<Duration> timeout);
+  void wake(Waiter& waiter) noexcept;
+
+ private:
+  enum class Duty {
+    kWatching,  // The thread serves the data path.
+    kTicking,   // Callers do, and the thread checks on them.
+    kDormant,   // A leader has slept for long; it restarts the ticks when it wakes.
+  };
+
+  bool progress() noexcept {
+    bool worked = false;
+    for (Worker* worker : workers_) worked |= worker->progress();
+    return worked;
+  }
+  bool arm() noexcept;
+  void disarm() noexcept;
+  void rouse() noexcept;
+  void claim() noexcept;
+  void start_ticking() noexcept;
+
+  // engine_wait.cpp
+  void spin(Waiter& waiter, Time deadline) noexcept;
+  void lead(Waiter& waiter, Time deadline);
+  void follow(Waiter& waiter, Time deadline);
+  void promote_follower() noexcept;
+
+  // engine_thread.cpp
+  void run() noexcept;
+  bool sleep_between_duties(Time next_timer, bool idle) noexcept;
+  void callers_stopped() noexcept;
+
+  Lock lock_;
+  uint32_t calls_until_claim_ = 0;
+  std::atomic<uint32_t> polls_{0};  // Written under the lock, read by the thread without it.
+  bool asleep_ = false;             // Someone sleeps on data(), and has not been roused.
+  bool wake_signalled_ = false;
+  std::vector<Worker*> workers_;
+
+  Waiter* leader_ = nullptr;
+  List<Waiter> followers_;
+  unsigned waiters_ = 0;
+  unsigned wasted_spins_ = 0;
+
+  Duty duty_ = Duty::kWatching;
+  bool stopping_ = false;
+  unsigned idle_ticks_ = 0;
+  Time ticking_since_;
+  Time next_tick_;  // This and the next belong to the thread.
+  uint32_t polls_at_tick_ = 0;
+  Duration hold_{};  // For how long the thread keeps the data path from callers that neglect it.
+  Time hold_until_;
+
+  Fd wake_;
+  Fd kick_;  // Makes the thread look at its duty and its timers.
+  Reactor control_;
+  Reactor data_;
+  Watch wake_watch_;
+  Watch kick_watch_;
+  Timers timers_{kick_};
+  std::thread thread_;
+};
+
+}  // namespace tavor

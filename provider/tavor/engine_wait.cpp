@@ -1,0 +1,140 @@
+// A caller that waits: it spins briefly, then sleeps as the leader or as a follower.
+#include <poll.h>
+
+#include <algorithm>
+
+#include "provider/tavor/cpu.hpp"
+#include "provider/tavor/engine.hpp"
+#include "provider/tavor/scope_exit.hpp"
+
+namespace tavor {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Longer than a peer takes to wake and answer, or two waiters would keep each other sleeping.
+constexpr Duration kSpin = 30us;
+constexpr unsigned kPollsPerClockRead = 8;
+// After this many spins in vain the cores are probably shared, or the peer slow: from then on
+// only one wait in kSpinProbe tries whether spinning pays again.
+constexpr unsigned kWastedSpinsAllowed = 4;
+constexpr unsigned kSpinProbe = 16;
+
+// An asynchronous cancellation can unwind only from frames that have nothing to clean up, so the
+// two sleeps are functions of their own.
+
+[[gnu::noinline]] int sleep_on_epoll(int epoll, epoll_event* events, Time deadline, int cancel) {
+  const Duration left = deadline == kNever ? -1ms : std::max(deadline - Clock::now(), 0ns);
+  int count = 0;
+  pthread_setcancelstate(cancel, nullptr);
+  if (left < 0ns || left >= 1ms) {
+    count = epoll_wait(epoll, events, Reactor::kBatch, static_cast<int>(left / 1ms));
+  } else {
+    pollfd set{.fd = epoll, .events = POLLIN};
+    const timespec span = to_timespec(left);
+    if (ppoll(&set, 1, &span, nullptr) > 0) count = epoll_wait(epoll, events, Reactor::kBatch, 0);
+  }
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
+  return std::max(count, 0);
+}
+
+[[gnu::noinline]] void sleep_on_semaphore(sem_t* semaphore, Time deadline, int cancel) {
+  const timespec until = to_timespec(deadline.time_since_epoch());
+  pthread_setcancelstate(cancel, nullptr);
+  sem_clockwait(semaphore, CLOCK_MONOTONIC, &until);
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
+}
+
+}  // namespace
+
+bool Engine::wait(Waiter& waiter, std::optional<Duration> timeout) {
+  ++waiters_;
+  const ScopeExit leave([this] {
+    --waiters_;
+    promote_follower();
+  });
+  const Time deadline = timeout ? Clock::now() + *timeout : kNever;
+  for (;;) {
+    if (!waiter.displaced_) spin(waiter, deadline);
+    if (waiter.woken_) return true;
+    const Time now = Clock::now();
+    if (now >= deadline) return false;
+    if (leader_ || waiter.displaced_ || now < hold_until_) {
+      follow(waiter, deadline);
+    } else {
+      lead(waiter, deadline);
+    }
+    if (waiter.woken_) return true;
+  }
+}
+
+void Engine::spin(Waiter& waiter, Time deadline) noexcept {
+  const bool hopeful = wasted_spins_ < kWastedSpinsAllowed || wasted_spins_ % kSpinProbe == 0;
+  Time quiet_since = kNever;
+  for (unsigned turn = 1;; ++turn) {
+    attend();
+    const bool worked = poll();
+    if (worked) {
+      quiet_since = kNever;
+      if (turn > 1) wasted_spins_ = 0;
+    }
+    if (waiter.woken_) return;
+    if (!worked && !hopeful) break;
+    if (turn % kPollsPerClockRead == 0) {
+      const Time now = Clock::now();
+      quiet_since = std::min(quiet_since, now);
+      if (now >= deadline) return;
+      if (now - quiet_since >= kSpin) break;
+    }
+    const Unlocked others_may_call(lock_);
+    if (!worked) relax();
+  }
+  ++wasted_spins_;
+}
+
+void Engine::lead(Waiter& waiter, Time deadline) {
+  start_ticking();
+  leader_ = &waiter;
+  const ScopeExit step_down([this] {
+    leader_ = nullptr;
+    disarm();
+    start_ticking();
+  });
+  if (!arm() || waiter.woken_) return;
+
+  epoll_event events[Reactor::kBatch];
+  size_t count = 0;
+  {
+    const Unlocked others_may_call(lock_);
+    count = sleep_on_epoll(data_.fd(), events, deadline, waiter.cancel_state_);
+  }
+  asleep_ = false;
+  data_.dispatch({events, count});
+  if (!waiter.woken_) poll();
+}
+
+void Engine::follow(Waiter& waiter, Time deadline) {
+  if (waiter.displaced_) promote_follower();
+  sem_t semaphore;
+  sem_init(&semaphore, 0, 0);
+  waiter.semaphore_ = &semaphore;
+  followers_.push_back(waiter);
+  const ScopeExit leave([&] {
+    waiter.unlink();
+    waiter.semaphore_ = nullptr;
+    sem_destroy(&semaphore);
+  });
+  const Unlocked others_may_call(lock_);
+  sleep_on_semaphore(&semaphore, deadline, waiter.cancel_state_);
+}
+
+void Engine::promote_follower() noexcept {
+  if (leader_ || duty_ == Duty::kWatching) return;
+  for (Waiter& follower : followers_) {
+    if (follower.displaced_) continue;
+    sem_post(follower.semaphore_);
+    return;
+  }
+}
+
+}  // namespace tavor

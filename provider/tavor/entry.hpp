@@ -1,0 +1,104 @@
+// One posted operation, from its post until its completion is consumed.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace tavor {
+
+class WridList;
+
+using Key = uint32_t;
+
+/// The longest message or RDMA.
+inline constexpr uint32_t kMaxLength = 1U << 31;
+
+enum class Opcode : uint8_t { kSend, kWrite, kRead, kBind, kReceive };
+
+/// In the order of DAT_DTO_COMPLETION_STATUS.
+enum class Status : uint8_t {
+  kSuccess,
+  kFlushed,
+  kLocalLength,
+  kLocalEp,
+  kLocalProtection,
+  kBadResponse,
+  kRemoteAccess,
+  kRemoteResponder,
+  kTransport,
+  kReceiverNotReady,
+  kPartialPacket,
+  kBindFailed,
+};
+
+/// What the core wants back with a completion. We never look inside.
+struct Cookie {
+  uint64_t value;
+  void* handle;
+};
+
+/// Never empty: the core leaves empty segments out.
+struct Segment {
+  uint64_t address;
+  uint32_t length;
+  Key key;
+};
+
+/// The work request, its WRID and its completion are one record, so nothing is copied or looked
+/// up on the way from a post to a poll. Its segments follow it in memory.
+struct Entry {
+  /// The values of DAT_COMPLETION_FLAGS.
+  enum Flag : uint8_t { kSuppressed = 1, kSolicited = 2, kQuiet = 4, kFenced = 8 };
+
+  bool has(Flag flag) const noexcept { return flags & flag; }
+  Segment* segment_array() noexcept { return reinterpret_cast<Segment*>(this + 1); }
+  std::span<const Segment> segments() const noexcept {
+    return {reinterpret_cast<const Segment*>(this + 1), segment_count};
+  }
+
+  Entry* next;  // On one chain at a time: free, posted receives, or a completion queue.
+  WridList* list;
+  Cookie cookie;
+  uint32_t length;  // Bytes to move. Of a receive: its room, then the message's length.
+  Status status;
+  Opcode opcode;
+  uint8_t flags;
+  uint8_t segment_count;
+  uint64_t remote_address;
+  Key remote_key;        // Of a bind: the window's local key.
+  uint32_t position;     // Of a request: how many were posted before it in this life.
+  uint64_t device_word;  // The link's to use.
+};
+
+/// A first-in, first-out chain of entries.
+class EntryChain {
+ public:
+  EntryChain() = default;
+  EntryChain(const EntryChain&) = delete;
+  EntryChain& operator=(const EntryChain&) = delete;
+
+  Entry* front() const noexcept { return head_; }
+  void push_back(Entry& entry) noexcept {
+    entry.next = nullptr;
+    *tail_ = &entry;
+    tail_ = &entry.next;
+  }
+  void push_front(Entry& entry) noexcept {
+    if (!head_) tail_ = &entry.next;
+    entry.next = head_;
+    head_ = &entry;
+  }
+  /// The chain must not be empty.
+  Entry& pop_front() noexcept {
+    Entry& entry = *head_;
+    head_ = entry.next;
+    if (!head_) tail_ = &head_;
+    return entry;
+  }
+
+ private:
+  Entry* head_ = nullptr;
+  Entry** tail_ = &head_;
+};
+
+}  // namespace tavor

@@ -1,0 +1,133 @@
+#include "provider/tavor/queue_pair.hpp"
+
+namespace tavor {
+namespace {
+
+void mark_flushed(Entry& entry) noexcept {
+  if (entry.status == Status::kSuccess) entry.status = Status::kFlushed;
+  entry.length = 0;
+}
+
+}  // namespace
+
+QueuePair::QueuePair(Transport& transport, Owner& owner, void* handle, const Shape& shape,
+                     ReceiveQueue* shared)
+    : requests_(transport.reap_list(), shape.requests, shape.request_segments),
+      receives_(shared),
+      keys_(transport.keys()),
+      handle_(handle),
+      owner_(owner),
+      reap_list_(transport.reap_list()) {
+  if (shared) return;
+  own_receives_ =
+      std::make_unique<ReceiveQueue>(reap_list_, nullptr, shape.receives, shape.receive_segments);
+  receives_ = own_receives_.get();
+}
+
+QueuePair::~QueuePair() {
+  abort(Outcome::kDisconnected);
+  if (!receiving_) return;
+  shares_receives() ? flush_receive(*receiving_) : WridList::release(*receiving_);
+}
+
+void QueuePair::reshape(const Shape& shape) {
+  SendQueue requests(reap_list_, shape.requests, shape.request_segments);
+  if (own_receives_) own_receives_->resize(shape.receives, shape.receive_segments);
+  requests_ = std::move(requests);
+}
+
+void QueuePair::reset() {
+  if (requests_.awaits_poll()) {
+    SendQueue requests(reap_list_, requests_.depth(), requests_.max_segments());
+    if (own_receives_) own_receives_->disown_completions();
+    requests_ = std::move(requests);
+  } else if (own_receives_) {
+    own_receives_->disown_completions();
+  }
+  local_port_ = 0;
+}
+
+void QueuePair::configure(const Config& config) noexcept {
+  config_ = config;
+  domain_id_ = config.domain ? config.domain->id : 0;
+  if (own_receives_) own_receives_->set_domain(config.domain);
+}
+
+void QueuePair::attach(Link& link) noexcept {
+  parked_.link = &link;
+  reached_ = false;
+}
+
+void QueuePair::detach() noexcept {
+  parked_.unlink();
+  parked_.link = nullptr;
+}
+
+void QueuePair::established(Bytes private_data, uint32_t peer_reads_in) noexcept {
+  // With a limit of 0 a read goes out all the same, to be refused rather than wait for ever.
+  read_limit_ = std::max(std::min(config_.reads_out, peer_reads_in), 1U);
+  owner_.established(private_data);
+}
+
+void QueuePair::ended(Outcome outcome) noexcept {
+  detach();
+  owner_.ended(outcome);
+}
+
+void QueuePair::abort(Outcome outcome) noexcept {
+  if (link()) link()->abort(outcome);
+  detach();
+}
+
+void QueuePair::flush() noexcept {
+  while (requests_.unissued()) requests_.issue();
+  while (Entry* entry = oldest_request()) {
+    requests_.finish();
+    mark_flushed(*entry);
+    report_request(*entry);
+  }
+  reads_in_flight_ = 0;
+
+  withheld_ = false;
+  if (receiving_) flush_receive(*std::exchange(receiving_, nullptr));
+  while (Entry* entry = own_receives_ ? own_receives_->take() : nullptr) flush_receive(*entry);
+}
+
+void QueuePair::flush_receive(Entry& entry) noexcept {
+  mark_flushed(entry);
+  report_receive(entry);
+}
+
+Entry* QueuePair::next_constrained_request() noexcept {
+  Entry* entry = requests_.unissued();
+  for (; entry && entry->opcode == Opcode::kBind; entry = requests_.unissued()) {
+    if (requests_.in_flight() > 0) return nullptr;
+    keys_.open_to_peers(entry->remote_key);
+    issued(*entry);
+    retire(*entry);
+  }
+  if (!entry || (entry->has(Entry::kFenced) && reads_in_flight_ > 0)) return nullptr;
+  return entry->opcode == Opcode::kRead && reads_in_flight_ >= read_limit_ ? nullptr : entry;
+}
+
+bool QueuePair::scatter_pieces(const Entry& entry, uint32_t offset, Bytes bytes,
+                               bool last) const noexcept {
+  const auto length = static_cast<uint32_t>(bytes.size());
+  const uint32_t body = length - (last ? std::min<uint32_t>(length, kTail) : 0);
+  const std::byte* from = bytes.data();
+  const auto by = [&](auto method) {
+    return [&from, method](std::byte* piece, size_t size) {
+      method(piece, from, size);
+      from += size;
+    };
+  };
+  return for_each_piece(entry, offset, body, by(copy)) &&
+         for_each_piece(entry, offset + body, length - body, by(copy_tail));
+}
+
+bool QueuePair::confirm_claim() noexcept {
+  withheld_ = !owner_.claimed_receive();
+  return !withheld_;
+}
+
+}  // namespace tavor

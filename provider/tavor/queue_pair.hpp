@@ -1,0 +1,241 @@
+// The two queues of an endpoint: the core posts to them, and a link reads them in place.
+#pragma once
+
+#include <algorithm>
+
+#include "provider/tavor/completion_queue.hpp"
+#include "provider/tavor/copy.hpp"
+#include "provider/tavor/receive_queue.hpp"
+#include "provider/tavor/send_queue.hpp"
+#include "provider/tavor/transport.hpp"
+
+namespace tavor {
+
+class QueuePair {
+ public:
+  /// The core's side. These calls come from inside a link, so they must not call it back.
+  class Owner {
+   public:
+    virtual void established(Bytes private_data) noexcept = 0;
+    /// The link is detached. Nothing has been flushed: the owner may try another.
+    virtual void ended(Outcome outcome) noexcept = 0;
+    /// Only if `watch_claims`. False withholds the receive: the owner is going to abort the link.
+    virtual bool claimed_receive() noexcept = 0;
+
+   protected:
+    ~Owner() = default;
+  };
+
+  struct Shape {
+    uint32_t requests;
+    uint32_t request_segments;
+    uint32_t receives;  // This and the next are unused with a shared queue.
+    uint32_t receive_segments;
+  };
+
+  /// May change while no link is attached.
+  struct Config {
+    Domain* domain = nullptr;
+    CompletionQueue* request_cq = nullptr;  // Null drops the completions.
+    CompletionQueue* receive_cq = nullptr;
+    uint32_t reads_in = 0;
+    uint32_t reads_out = 0;
+    bool solicited_only = false;  // Other messages complete quietly.
+  };
+
+  /// `handle` goes into the cookie of each receive that this queue pair completes.
+  QueuePair(Transport& transport, Owner& owner, void* handle, const Shape& shape,
+            ReceiveQueue* shared);
+  QueuePair(const QueuePair&) = delete;
+  QueuePair& operator=(const QueuePair&) = delete;
+  /// Disconnects. Only a shared queue's receive gives a completion: others could post it again.
+  ~QueuePair();
+
+  // ---- For the core
+
+  /// A throw changes nothing. The posted receives must fit, and no link be attached.
+  void reshape(const Shape& shape);
+  /// Starts a new life after flush(); the last one's completions stay where they are.
+  void reset();
+  void configure(const Config& config) noexcept;
+
+  const Config& config() const noexcept { return config_; }
+  SendQueue& requests() noexcept { return requests_; }
+  ReceiveQueue& receives() noexcept { return *receives_; }
+  bool shares_receives() const noexcept { return !own_receives_; }
+  /// Receives that are this queue pair's to complete.
+  uint32_t receives_held() const noexcept {
+    return (own_receives_ ? own_receives_->available() : 0) + (receiving_ ? 1 : 0);
+  }
+
+  Link* link() const noexcept { return parked_.link; }
+  /// Of the latest link. 0 if it has none yet.
+  uint16_t local_port() const noexcept { return local_port_; }
+  /// Whether the latest link has heard from the peer's host.
+  bool has_reached_peer() const noexcept { return reached_; }
+  /// Aborts the link, if there is one.
+  void abort(Outcome outcome) noexcept;
+  /// Completes everything that is posted, with kFlushed unless it has been blamed.
+  void flush() noexcept;
+
+  bool watch_claims = false;
+
+  // ---- For a link: the connection
+
+  void attach(Link& link) noexcept;
+  void set_local_port(uint16_t port) noexcept { local_port_ = port; }
+  void reached_peer() noexcept { reached_ = true; }
+  /// Before any receive is claimed. The passive side gives no private data.
+  /// `peer_reads_in` is how many of our reads the peer can hold.
+  void established(Bytes private_data, uint32_t peer_reads_in) noexcept;
+  /// Makes an unfinished entry the culprit of the end that follows.
+  static void blame(Entry& entry, Status status) noexcept { entry.status = status; }
+  void ended(Outcome outcome) noexcept;
+
+  // ---- For a link: requests
+
+  /// The request to send now, again and again until issued(). Null if there is none, or if it
+  /// must wait for earlier ones: so ask again after retire(). Carries out binds by itself.
+  /// A device that orders its own work uses requests().unissued() instead.
+  Entry* next_request() noexcept {
+    Entry* entry = requests_.unissued();
+    if (!entry || (entry->opcode <= Opcode::kWrite && !entry->has(Entry::kFenced))) [[likely]] {
+      return entry;
+    }
+    return next_constrained_request();
+  }
+  void issued(const Entry& entry) noexcept {
+    reads_in_flight_ += entry.opcode == Opcode::kRead;
+    requests_.issue();
+  }
+  /// The oldest request that is issued and not retired, or null.
+  Entry* oldest_request() noexcept {
+    return requests_.in_flight() > 0 ? &requests_.unfinished() : nullptr;
+  }
+  /// The oldest request has succeeded.
+  void retire(Entry& entry) noexcept {
+    reads_in_flight_ -= entry.opcode == Opcode::kRead;
+    requests_.finish();
+    if (!entry.has(Entry::kSuppressed)) report_request(entry);
+  }
+
+  // ---- For a link: receives
+
+  /// The receive for the message that is arriving, again and again until received().
+  /// Null parks the link until Link::receives_ready().
+  Entry* claim_receive() noexcept {
+    if (receiving_) return withheld_ ? nullptr : receiving_;
+    receiving_ = receives_->take();
+    if (!receiving_) [[unlikely]] {
+      receives_->park(parked_);
+      return nullptr;
+    }
+    return !watch_claims || confirm_claim() ? receiving_ : nullptr;
+  }
+  /// The same for a receive that the device was lent. If false, do not call received().
+  bool claim_lent(Entry& entry) noexcept {
+    receives_->take_lent();
+    receiving_ = &entry;
+    return !watch_claims || confirm_claim();
+  }
+  void received(uint32_t length, bool solicited) noexcept {
+    Entry& entry = *std::exchange(receiving_, nullptr);
+    entry.length = length;
+    if (config_.solicited_only && !solicited) entry.flags |= Entry::kQuiet;
+    report_receive(entry);
+  }
+
+  // ---- For a link: memory. A pointer is good until the lock is dropped.
+
+  /// Calls `visit(std::byte*, size_t)` for each piece of the entry's bytes from `offset` on, for
+  /// `length`, which must lie within them. False if a key has died; earlier pieces were visited.
+  template <class Visit>
+  bool for_each_piece(const Entry& entry, uint32_t offset, uint32_t length,
+                      Visit visit) const noexcept {
+    for (const Segment* segment = entry.segments().data(); length > 0; ++segment) {
+      if (offset >= segment->length) {
+        offset -= segment->length;
+        continue;
+      }
+      if (!is_live(entry, *segment)) [[unlikely]]
+        return false;
+      const uint32_t size = std::min(segment->length - offset, length);
+      visit(reinterpret_cast<std::byte*>(segment->address + offset), size_t{size});
+      length -= size;
+      offset = 0;
+    }
+    return true;
+  }
+
+  /// Copies bytes of a send or a write out. False if a key has died.
+  bool gather(const Entry& entry, uint32_t offset, std::byte* to, uint32_t length) const noexcept {
+    return for_each_piece(entry, offset, length, [&](const std::byte* piece, size_t size) {
+      copy(to, piece, size);
+      to += size;
+    });
+  }
+
+  /// Copies bytes into a receive or a read. If they are its `last`, which must then include all
+  /// of its tail, that lands last. False if a key has died.
+  bool scatter(const Entry& entry, uint32_t offset, Bytes bytes, bool last) const noexcept {
+    const Segment& first = *entry.segments().data();
+    if (entry.segment_count == 0 || offset + bytes.size() > first.length) [[unlikely]] {
+      return scatter_pieces(entry, offset, bytes, last);
+    }
+    if (!is_live(entry, first)) [[unlikely]]
+      return bytes.empty();
+    auto* to = reinterpret_cast<std::byte*>(first.address + offset);
+    last ? copy_last(to, bytes.data(), bytes.size()) : copy(to, bytes.data(), bytes.size());
+    return true;
+  }
+
+  /// Whether the peer may read or write there. `address` is then a pointer.
+  Denial check_remote(Key key, uint64_t address, uint64_t length, Access access) const noexcept {
+    return RemoteKeys::check(keys_.remote().find(key), domain_id_, address, length, access);
+  }
+
+  /// Whether a segment's key still stands for what it did at the post.
+  bool is_live(const Entry& entry, const Segment& segment) const noexcept {
+    const Grant& grant = keys_.slot(segment.key);
+    // An endpoint can change domains under its own posted receives, but under nothing else.
+    return grant.key == segment.key &&
+           (grant.domain == domain_id_ || (entry.opcode == Opcode::kReceive && shares_receives()));
+  }
+
+ private:
+  static void report(CompletionQueue* cq, Entry& entry) noexcept {
+    cq ? cq->push(entry) : WridList::release(entry);
+  }
+  void report_request(Entry& entry) noexcept {
+    entry.list->hold();
+    report(config_.request_cq, entry);
+  }
+  void report_receive(Entry& entry) noexcept {
+    entry.cookie.handle = handle_;
+    report(config_.receive_cq, entry);
+  }
+  Entry* next_constrained_request() noexcept;
+  bool scatter_pieces(const Entry& entry, uint32_t offset, Bytes bytes, bool last) const noexcept;
+  bool confirm_claim() noexcept;
+  void flush_receive(Entry& entry) noexcept;
+  void detach() noexcept;
+
+  SendQueue requests_;
+  ReceiveQueue* receives_;
+  Entry* receiving_ = nullptr;
+  KeyTable& keys_;
+  void* handle_;
+  Config config_;
+  uint32_t domain_id_ = 0;
+  uint32_t reads_in_flight_ = 0;
+  uint32_t read_limit_ = 0;
+  uint16_t local_port_ = 0;
+  bool reached_ = false;
+  bool withheld_ = false;
+  ReceiveQueue::Parked parked_;
+  Owner& owner_;
+  ReapList& reap_list_;
+  std::unique_ptr<ReceiveQueue> own_receives_;
+};
+
+}  // namespace tavor

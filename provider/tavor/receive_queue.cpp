@@ -1,0 +1,83 @@
+#include "provider/tavor/receive_queue.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace tavor {
+
+ReceiveQueue::ReceiveQueue(ReapList& reap_list, Domain* domain, uint32_t capacity,
+                           uint32_t max_segments)
+    : list_(std::make_unique<WridList>(capacity, max_segments)),
+      capacity_(capacity),
+      max_segments_(max_segments),
+      domain_(domain),
+      reap_list_(reap_list) {}
+
+ReceiveQueue::~ReceiveQueue() {
+  feeder.reset();  // It gives back what it was lent.
+  WridList::abandon(std::move(list_), reap_list_);
+  reap_list_.splice(reap_list_.end(), earlier_lists_);
+}
+
+uint32_t ReceiveQueue::widest_waiting() const noexcept {
+  uint32_t widest = 0;
+  for (const Entry* entry = chain_.front(); entry; entry = entry->next) {
+    widest = std::max<uint32_t>(widest, entry->segment_count);
+  }
+  return widest;
+}
+
+void ReceiveQueue::resize(uint32_t capacity, uint32_t max_segments) {
+  auto old = std::exchange(list_, std::make_unique<WridList>(capacity, max_segments));
+  capacity_ = capacity;
+  max_segments_ = max_segments;
+  for (uint32_t n = 0; n < waiting_; ++n) chain_.push_back(copy_to_list(chain_.pop_front()));
+  WridList::abandon(std::move(old), earlier_lists_);
+}
+
+void ReceiveQueue::disown_completions() {
+  if (list_->held() > 0) resize(capacity_, max_segments_);
+  reap_list_.splice(reap_list_.end(), earlier_lists_);
+}
+
+void ReceiveQueue::give_back(Entry& entry) noexcept {
+  --lent_;
+  ++waiting_;
+  if (entry.list == list_.get()) {
+    list_->unhold();
+    chain_.push_front(entry);
+  } else {
+    chain_.push_front(copy_to_list(entry));
+    WridList::release(entry);
+  }
+}
+
+Entry& ReceiveQueue::copy_to_list(const Entry& entry) noexcept {
+  Entry& copy = list_->vacant();
+  list_->occupy_vacant();
+  std::memcpy(&copy, &entry, sizeof entry + entry.segments().size_bytes());
+  copy.list = list_.get();
+  return copy;
+}
+
+void ReceiveQueue::watch_low(uint32_t mark, std::function<void()> action) noexcept {
+  low_mark_ = mark;
+  on_low_ = std::move(action);
+  if (available() < low_mark_) fire_low();
+}
+
+void ReceiveQueue::fire_low() noexcept {
+  low_mark_ = 0;
+  on_low_();
+}
+
+void ReceiveQueue::wake_parked() noexcept {
+  // A link parks again only when it has emptied the queue, so this ends.
+  while (waiting_ > 0 && !parked_.empty()) {
+    Link& link = *parked_.front().link;
+    parked_.pop_front();
+    link.receives_ready();
+  }
+}
+
+}  // namespace tavor

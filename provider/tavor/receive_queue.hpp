@@ -1,0 +1,123 @@
+// Posted receives: one queue pair's own, or a shared receive queue.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "provider/tavor/device.hpp"
+#include "provider/tavor/wrid_list.hpp"
+
+namespace tavor {
+
+class ReceiveQueue {
+ public:
+  /// For a device that must be given receives before messages come.
+  struct Feeder {
+    virtual ~Feeder() = default;
+    virtual void receive_posted() noexcept = 0;
+  };
+
+  /// A link whose next message found no receive.
+  struct Parked : ListHook<> {
+    Link* link = nullptr;
+  };
+
+  ReceiveQueue(ReapList& reap_list, Domain* domain, uint32_t capacity, uint32_t max_segments);
+  ReceiveQueue(const ReceiveQueue&) = delete;
+  ReceiveQueue& operator=(const ReceiveQueue&) = delete;
+  ~ReceiveQueue();
+
+  Domain* domain() const noexcept { return domain_; }
+  void set_domain(Domain* domain) noexcept { domain_ = domain; }
+  uint32_t capacity() const noexcept { return capacity_; }
+  uint32_t max_segments() const noexcept { return max_segments_; }
+
+  /// Receives that no message has taken.
+  uint32_t available() const noexcept { return waiting_ + lent_; }
+  /// Those, and the ones being filled, and the ones whose completion has not been polled.
+  uint32_t outstanding() const noexcept {
+    uint32_t count = waiting_ + list_->held();
+    for (const WridList& old : earlier_lists_) count += old.held();
+    return count;
+  }
+  /// The most segments in a receive that no message has taken or been lent.
+  uint32_t widest_waiting() const noexcept;
+
+  /// The entry that post() would add, to be filled in; null if the queue is full.
+  Entry* vacant() noexcept { return outstanding() < capacity_ ? &list_->vacant() : nullptr; }
+  void post(Entry& entry) noexcept {
+    append(entry);
+    if (feeder) feeder->receive_posted();
+    if (!parked_.empty()) [[unlikely]]
+      wake_parked();
+  }
+
+  /// Moves the waiting receives to a list of the new size. Those in flight stay where they are,
+  /// and count until they are polled. The caller has checked that all fit. A throw changes nothing.
+  void resize(uint32_t capacity, uint32_t max_segments);
+  /// Stops counting completions that wait to be polled: they belong to an earlier life.
+  void disown_completions();
+
+  /// Calls `action` once, as soon as fewer than `mark` receives are available.
+  void watch_low(uint32_t mark, std::function<void()> action) noexcept;
+
+  /// The oldest receive, for a message that has come; null if there is none.
+  Entry* take() noexcept {
+    Entry* entry = pop();
+    if (available() < low_mark_) [[unlikely]]
+      fire_low();
+    return entry;
+  }
+  /// Posts wake parked links in turn.
+  void park(Parked& parked) noexcept {
+    if (!parked.is_linked()) parked_.push_back(parked);
+  }
+
+  /// The oldest receive, for a device to keep. It stays available until take_lent().
+  Entry* lend() noexcept {
+    Entry* entry = pop();
+    lent_ += entry != nullptr;
+    return entry;
+  }
+  void take_lent() noexcept {
+    --lent_;
+    if (available() < low_mark_) [[unlikely]]
+      fire_low();
+  }
+  /// Puts a lent receive back at the front; so return the newest first.
+  void give_back(Entry& entry) noexcept;
+
+  std::unique_ptr<Feeder> feeder;
+
+ private:
+  void append(Entry& entry) noexcept {
+    list_->occupy_vacant();
+    chain_.push_back(entry);
+    ++waiting_;
+  }
+  Entry* pop() noexcept {
+    if (waiting_ == 0) return nullptr;
+    Entry& entry = chain_.pop_front();
+    --waiting_;
+    entry.list->hold();
+    return &entry;
+  }
+  Entry& copy_to_list(const Entry& entry) noexcept;
+  void wake_parked() noexcept;
+  void fire_low() noexcept;
+
+  std::unique_ptr<WridList> list_;
+  EntryChain chain_;
+  uint32_t waiting_ = 0;
+  uint32_t lent_ = 0;
+  uint32_t capacity_;
+  uint32_t max_segments_;
+  uint32_t low_mark_ = 0;
+  Domain* domain_;
+  List<Parked> parked_;
+  ReapList earlier_lists_;
+  ReapList& reap_list_;
+  std::function<void()> on_low_;
+};
+
+}  // namespace tavor

@@ -1,0 +1,71 @@
+// The ring of a queue pair's requests.
+#pragma once
+
+#include <bit>
+#include <memory>
+
+#include "provider/tavor/wrid_list.hpp"
+
+namespace tavor {
+
+/// Requests are posted, issued to the device, finished and released, each in order:
+/// released <= finished <= issued <= posted, modulo 2^32.
+class SendQueue {
+ public:
+  SendQueue(ReapList& reap_list, uint32_t depth, uint32_t max_segments)
+      : list_(std::make_unique<WridList>(std::bit_ceil(depth), max_segments)),
+        mask_(std::bit_ceil(depth) - 1),
+        depth_(depth),
+        max_segments_(max_segments),
+        reap_list_(&reap_list) {}
+  SendQueue(SendQueue&&) = default;
+  ~SendQueue() {
+    if (list_) WridList::abandon(std::move(list_), *reap_list_);
+  }
+  /// Starts another life. The queue must be idle.
+  SendQueue& operator=(SendQueue&& fresh) noexcept {
+    std::destroy_at(this);
+    return *std::construct_at(this, std::move(fresh));
+  }
+
+  uint32_t depth() const noexcept { return depth_; }
+  uint32_t max_segments() const noexcept { return max_segments_; }
+  bool idle() const noexcept { return finished_ == posted_; }
+  bool awaits_poll() const noexcept { return list_->held() > 0; }
+
+  /// The entry that post() would add, to be filled in; null if the queue is full.
+  Entry* vacant() noexcept {
+    if (posted_ - list_->released() >= depth_) [[unlikely]] {
+      // With no completion to come for them, suppressed requests need not wait for one.
+      if (!awaits_poll()) list_->release_through(finished_);
+      if (posted_ - list_->released() >= depth_) return nullptr;
+    }
+    return &at(posted_);
+  }
+  void post(Entry& entry) noexcept {
+    entry.list = list_.get();
+    entry.position = posted_++;
+  }
+
+  Entry* unissued() noexcept { return issued_ == posted_ ? nullptr : &at(issued_); }
+  void issue() noexcept { ++issued_; }
+
+  uint32_t in_flight() const noexcept { return issued_ - finished_; }
+  /// The nth oldest request that is not finished.
+  Entry& unfinished(uint32_t n = 0) noexcept { return at(finished_ + n); }
+  void finish() noexcept { ++finished_; }
+
+ private:
+  Entry& at(uint32_t position) noexcept { return list_->at(position & mask_); }
+
+  std::unique_ptr<WridList> list_;
+  uint32_t posted_ = 0;
+  uint32_t issued_ = 0;
+  uint32_t finished_ = 0;
+  uint32_t mask_;
+  uint32_t depth_;
+  uint32_t max_segments_;
+  ReapList* reap_list_;
+};
+
+}  // namespace tavor
