@@ -16,3 +16,5 @@ test_env = {
 test_adapters = ['shm', 'shm-indirect']
 
 subdir('support')
+subdir('abi')
+subdir('registry')
