@@ -33,10 +33,13 @@ void spin_for(int64_t ns) {
   while (now_ns() < end) continue;
 }
 
-int64_t times_slept() {
+Scheduling Scheduling::so_far() {
   rusage usage{};
   checked(getrusage(RUSAGE_THREAD, &usage), "getrusage");
-  return usage.ru_nvcsw;
+  int64_t running = 0;
+  int64_t ready = 0;  // Stays so if the kernel keeps no such figures.
+  std::ifstream("/proc/thread-self/schedstat") >> running >> ready;
+  return {usage.ru_nvcsw, usage.ru_nivcsw, ready - other_threads_ns()};
 }
 
 int64_t resident_bytes() {

@@ -23,8 +23,15 @@ inline void relax() {
 int64_t now_ns();
 void spin_for(int64_t ns);
 
-/// How often this thread has gone to sleep.
-int64_t times_slept();
+/// Running totals of how the scheduler has treated this thread.
+struct Scheduling {
+  int64_t sleeps;
+  int64_t preemptions;
+  int64_t held_up_ns;  ///< Ready to run, while no thread of this process had the CPU.
+
+  static Scheduling so_far();
+};
+
 int64_t resident_bytes();
 
 /// The share of a core that this process's other threads use while this one sleeps.

@@ -84,7 +84,7 @@ class Session {
     unreported_ = 0;
     const double crossing_before = team_.crossing_ns();
     loop.prepare(count);
-    const int64_t slept = times_slept();
+    const Scheduling before = Scheduling::so_far();
     team_.meet(relax);
 
     const int64_t start = now_ns();
@@ -92,9 +92,13 @@ class Session {
     team_.meet([this] { poll(); });
     const int64_t lasted = now_ns() - start;
 
+    const Scheduling after = Scheduling::so_far();
+    const bool preempted = after.preemptions != before.preemptions;
+    const bool disturbed = preempted && after.held_up_ns - before.held_up_ns > lasted / 12;
     const auto each = [&](int64_t total) { return static_cast<double>(total) / count; };
     Figures figures = {{"ns", each(lasted)},
-                       {"sleeps", each(times_slept() - slept)},
+                       {"sleeps", each(after.sleeps - before.sleeps)},
+                       {"disturbed", team_.any(disturbed)},
                        {"crossing_before", crossing_before},
                        {"crossing_after", team_.crossing_ns()}};
     loop.check(count);

@@ -128,6 +128,15 @@ uint64_t Team::follow(uint64_t value) {
   return value;
 }
 
+bool Team::any(bool mine) {
+  follow(0);
+  if (mine) signals_.value = 1;
+  meet(relax);
+  const bool somebody = signals_.value != 0;
+  meet(relax);
+  return somebody;
+}
+
 double Team::crossing_ns() {
   constexpr uint64_t kBounces = 100;
   if (size_ > 2) return 0;  // They are not pinned.

@@ -57,6 +57,9 @@ class Team {
   /// The leader's value. Spins, so the processes stay on their cores.
   uint64_t follow(uint64_t value);
 
+  /// Whether anybody says so. Spins.
+  bool any(bool mine);
+
   /// How long a cache line takes to cross between the first two processes, as the leader sees it.
   double crossing_ns();
 

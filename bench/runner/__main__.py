@@ -87,11 +87,15 @@ def main() -> int:
             print(every_setting_table(results, own), end="\n\n")
         print(figures_table(results, own, titles=False))
     print(f"\n{tally(results, rows)}")
+    runs = [run for job in {row.job for row in rows} if job.processes == 2
+            for run in results.runs(job)]
+    if disturbed := sum(bool(run.figures.get("disturbed")) for run in runs):
+        print(f"Other programs disturbed {disturbed} of {len(runs)} runs.")
     if not (options.rows or options.transport or options.stack):
         write_page(results, PAGE)
         print(f"Wrote {PAGE}")
-    runs = [run for row in rows for run in results.runs(row.job)]
-    return int(any(run.failure and run.entrant.stack == OURS for run in runs))
+    return int(any(run.failure and run.entrant.stack == OURS
+                   for row in rows for run in results.runs(row.job)))
 
 
 if __name__ == "__main__":

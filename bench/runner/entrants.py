@@ -42,7 +42,9 @@ def ucx(job: Job) -> Iterator[Entrant]:
     if job.work == "send" and job.transport == "shm" and job.size <= 8 * KIB:
         yield replace(plain, job="credits=on")
     if sends and job.size <= 8 * KIB:
-        yield replace(plain, setup="api=am")
+        # One read of a socket can bring more messages than there are buffers posted.
+        credits = job.work == "send" and job.transport == "tcp"
+        yield replace(plain, setup="api=am", job="credits=on" * credits)
     if job.transport == "tcp":
         if job.size >= 8 * KIB:
             segments = "UCX_TCP_TX_SEG_SIZE=64k"

@@ -11,7 +11,7 @@ from .entrants import Entrant
 from .rows import Job, Row
 
 # Where the host has put the two CPUs, told by the most time that a cache line takes to cross.
-PLACEMENTS = {"one core": 24.0, "near": 130.0, "far": float("inf")}
+PLACEMENTS = {"one core": 22.0, "near": 130.0, "far": float("inf")}
 ANYWHERE = "any"
 ENOUGH_RUNS = 3
 

@@ -82,7 +82,7 @@ class Group:
     ms: int
 
 
-MAIN = Group("main", "Latency, rate and bandwidth", rounds=15, ms=20)
+MAIN = Group("main", "Latency, rate and bandwidth", rounds=15, ms=15)
 ALIGN = Group("align", "Buffer alignment", rounds=5, ms=10)
 SWEEP = Group("sweep", "Every size", rounds=5, ms=8)
 SCALE = Group("scale", "Many connections and processes", rounds=9, ms=20)

@@ -16,6 +16,8 @@ from .rows import Job, Row, find_row
 
 # A new process gets other pages, and other luck; but a peer takes 0.4 s to start.
 TURNS_OF_A_PROCESS = 5
+# A run is taken again if the CPUs moved, or another program had one of them.
+ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -103,12 +105,16 @@ class Schedule:
 
     def _run_one(self, entrant: Entrant, task: Task) -> Run:
         job = task.row.job
-        try:
-            run = Run(entrant, time.time(), *self._clients.measure(entrant, job, task.ms))
-        except ClientFailed as failure:
-            print(f"failed: {self._clients.command_line(entrant, job)}\n  {failure}",
-                  file=sys.stderr)
-            return Run(entrant, time.time(), "", {}, str(failure))
-        if job.processes == 2:
+        for _ in range(ATTEMPTS):
+            try:
+                run = Run(entrant, time.time(), *self._clients.measure(entrant, job, task.ms))
+            except ClientFailed as failure:
+                print(f"failed: {self._clients.command_line(entrant, job)}\n  {failure}",
+                      file=sys.stderr)
+                return Run(entrant, time.time(), "", {}, str(failure))
+            if job.processes > 2:
+                break
             self._placement = placement_at(run.figures["crossing_after"])
+            if run.placement() and not run.figures["disturbed"]:
+                break
         return run
