@@ -66,10 +66,13 @@ libdat = shared_library(
 )
 dat_dep = declare_dependency(link_with: libdat, dependencies: dat_headers_dep)
 
+# Under a prefix that the loader does not search, programs must be told where libdat is.
+dat_rpath = get_option('prefix') == '/usr' ? '' : get_option('prefix') / get_option('libdir')
+
 import('pkgconfig').generate(
   name: 'dat',
   description: 'uDAPL 1.2, the user-level DAT API for RDMA',
-  libraries: ['-L${libdir}', '-ldat'],
+  libraries: ['-L${libdir}', '-ldat'] + (dat_rpath == '' ? [] : ['-Wl,-rpath,${libdir}']),
   version: meson.project_version(),
 )
 

@@ -104,7 +104,8 @@ std::optional<Entry> builtin_entry(const std::string& name) {
       return std::nullopt;
     instance_data[dash] = ' ';
   }
-  return Entry{{name, {}, true}, kOwnProvider, instance_data};
+  const Key key{name, {}, true};
+  return Entry{key, kOwnProvider, instance_data};
 }
 
 Host Host::current() { return {"", interfaces_with_address(), DAT_HAS_VERBS}; }

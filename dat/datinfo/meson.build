@@ -11,6 +11,6 @@ datinfo = executable(
   'main.cpp',
   cpp_args: '-DUDAPL_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [dat_catalog_dep, dat_diagnose_dep],
-  install_rpath: get_option('prefix') / get_option('libdir'),
+  install_rpath: dat_rpath,
   install: true,
 )
