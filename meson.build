@@ -17,5 +17,6 @@ threads_dep = dependency('threads')
 
 subdir('dat')
 subdir('provider')
+subdir('examples')
 subdir('test')
 subdir('bench')
