@@ -1,0 +1,51 @@
+# A library, so that the tests can link a copy of the program that misbehaves on purpose.
+dapltest_dep = declare_dependency(
+  link_whole: static_library(
+    'dapltest',
+    'adapter.cpp',
+    'buffer.cpp',
+    'client.cpp',
+    'command.cpp',
+    'command_line.cpp',
+    'control.cpp',
+    'endpoint.cpp',
+    'evd.cpp',
+    'function.cpp',
+    'function_objects.cpp',
+    'function_queries.cpp',
+    'limit.cpp',
+    'listener.cpp',
+    'main.cpp',
+    'memory_budget.cpp',
+    'pattern.cpp',
+    'performance.cpp',
+    'receive_pool.cpp',
+    'report.cpp',
+    'server.cpp',
+    'srq_client.cpp',
+    'srq_server.cpp',
+    'statistics.cpp',
+    'transaction.cpp',
+    'transaction_worker.cpp',
+    'wire.cpp',
+    'workers.cpp',
+    dependencies: [dat_dep, dat_diagnose_dep, threads_dep],
+  ),
+  dependencies: [dat_dep, dat_diagnose_dep, threads_dep],
+)
+
+dapltest = executable(
+  'dapltest',
+  dependencies: dapltest_dep,
+  install_rpath: get_option('prefix') / get_option('libdir'),
+  install: true,
+)
+
+# Copied, so that it finds dapltest beside itself in the build tree too.
+dapltest_regress = configure_file(
+  input: 'dapltest-regress',
+  output: 'dapltest-regress',
+  copy: true,
+  install_dir: get_option('bindir'),
+  install_mode: 'rwxr-xr-x',
+)
