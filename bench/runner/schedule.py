@@ -18,6 +18,7 @@ from .rows import Job, Row, find_row
 TURNS_OF_A_PROCESS = 5
 # A run is taken again if the CPUs moved, or another program had one of them.
 ATTEMPTS = 3
+SECONDS_FOR_ATTEMPTS = 0.5
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,7 @@ class Schedule:
 
     def _run_one(self, entrant: Entrant, task: Task) -> Run:
         job = task.row.job
+        deadline = time.monotonic() + SECONDS_FOR_ATTEMPTS
         for _ in range(ATTEMPTS):
             try:
                 run = Run(entrant, time.time(), *self._clients.measure(entrant, job, task.ms))
@@ -116,5 +118,7 @@ class Schedule:
                 break
             self._placement = placement_at(run.figures["crossing_after"])
             if run.placement() and not run.figures["disturbed"]:
+                break
+            if time.monotonic() > deadline:
                 break
         return run

@@ -9,7 +9,7 @@ TRANSPORT_TITLES = {"shm": "Shared memory", "tcp": "TCP on loopback"}
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{round(value, 4):.3g}"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}" if value >= 1e-4 else "0"
 
 
 def table(head: list[str], body: list[list[str]]) -> str:
