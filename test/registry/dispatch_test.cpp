@@ -18,14 +18,14 @@ unsigned char fill = 0;
 
 template <class... Values>
 std::string bytes_of(const Values&... values) {
-  return (std::string(reinterpret_cast<const char*>(&values), sizeof values) + ...);
+  return (std::string(reinterpret_cast<const char*>(&values), sizeof(Values)) + ...);
 }
 
 /// A value unlike the ones before it.
 template <class Value>
 Value distinct() {
   Value value;
-  std::memset(&value, ++fill, sizeof value);
+  std::memset(&value, ++fill, sizeof(Value));
   return value;
 }
 
