@@ -12,7 +12,7 @@ driver_dep = declare_dependency(
   dependencies: threads_dep,
 )
 
-executable(
+bench_dat = executable(
   'bench-dat',
   'clients/dat.cpp',
   cpp_args: [
@@ -20,6 +20,9 @@ executable(
     '-DBENCH_VERSION="@0@"'.format(meson.project_version()),
   ],
   dependencies: [driver_dep, dat_dep],
+  # The older kind of search path also serves libdat's dlopen of the provider.
+  build_rpath: meson.project_build_root() / 'udapl',
+  link_args: '-Wl,--disable-new-dtags',
 )
 
 foreach bare : ['ring', 'socket']
@@ -33,3 +36,7 @@ foreach peer : ['ucx', 'libfabric']
     executable('bench-' + peer, 'clients' / peer + '.cpp', dependencies: [driver_dep, peer_dep])
   endif
 endforeach
+
+if is_variable('python_test_env')
+  test('bench-verdicts', find_program('check_verdicts.py'), env: python_test_env)
+endif
