@@ -18,3 +18,4 @@ test_adapters = ['shm', 'shm-indirect']
 subdir('support')
 subdir('abi')
 subdir('registry')
+subdir('conformance')

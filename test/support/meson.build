@@ -1,8 +1,7 @@
+catch2_is_v3 = catch2_library.version().version_compare('>= 3')
+catch2_define = catch2_is_v3 ? '-DUDAPL_CATCH2_V3' : '-DCATCH_CONFIG_FAST_COMPILE'
 # Tests are mostly assertion macros, which cost far more to optimise than to run.
-catch2_args = ['-DCATCH_CONFIG_FAST_COMPILE', '-O0', '-U_FORTIFY_SOURCE']
-if catch2_library.version().version_compare('>= 3')
-  catch2_args = ['-DUDAPL_CATCH2_V3', '-O0', '-U_FORTIFY_SOURCE']
-endif
+catch2_args = [catch2_define, '-O0', '-U_FORTIFY_SOURCE']
 
 # Catch2 with our main(), skips, scale knobs, child processes and threads. Needs no DAT library.
 catch2_dep = declare_dependency(
@@ -20,4 +19,22 @@ catch2_dep = declare_dependency(
   compile_args: catch2_args,
   include_directories: root_inc,
   dependencies: [catch2_library, threads_dep],
+)
+
+# The same, with fixtures for the DAT API: "test/support/fixtures.hpp".
+fixtures_dep = declare_dependency(
+  link_with: static_library(
+    'fixtures',
+    'ep.cpp',
+    'evd.cpp',
+    'ia.cpp',
+    'pair.cpp',
+    'region.cpp',
+    'srq_farm.cpp',
+    'status.cpp',
+    cpp_args: catch2_define,
+    include_directories: root_inc,
+    dependencies: [catch2_library, dat_headers_dep],
+  ),
+  dependencies: [catch2_dep, dat_dep],
 )

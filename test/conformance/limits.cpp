@@ -1,0 +1,94 @@
+// The object limits that dat_ia_query reports are true, and one more is refused.
+#include "test/support/fixtures.hpp"
+
+namespace test {
+namespace {
+
+/// Makes `room` objects, is refused the next, and succeeds again after freeing one.
+void check_limit(const Ia& ia, DAT_COUNT room, const std::function<DAT_RETURN(DAT_HANDLE*)>& create,
+                 DAT_RETURN (*free)(DAT_HANDLE)) {
+  if (ia.device() == "verbs") skip("an adapter's limits are shared with the whole host");
+  if (static_cast<std::size_t>(room) > scaled(2'000'000)) skip("it needs too many objects");
+  DAT_HANDLE last = DAT_HANDLE_NULL;
+  for (DAT_COUNT i = 0; i < room; ++i) must(create(&last));
+  DAT_HANDLE refused = DAT_HANDLE_NULL;
+  check_error(create(&refused), DAT_INSUFFICIENT_RESOURCES);
+  must(free(last));
+  must(create(&last));
+}
+
+TEST_CASE("max_pzs is the limit on zones", "[IA-11][GEN-5]") {
+  Ia ia;
+  check_limit(
+      ia, ia.limits.max_pzs - 1, [&](DAT_HANDLE* made) { return dat_pz_create(ia, made); },
+      dat_pz_free);
+}
+
+TEST_CASE("max_evds is the limit on EVDs", "[IA-11][GEN-5]") {
+  Ia ia;
+  check_limit(
+      ia, ia.limits.max_evds - 1,
+      [&](DAT_HANDLE* made) { return dat_evd_create(ia, 1, nullptr, DAT_EVD_DTO_FLAG, made); },
+      dat_evd_free);
+}
+
+TEST_CASE("max_eps is the limit on endpoints", "[IA-11][GEN-5]") {
+  Ia ia;
+  const Evd evd = ia.evd(DAT_EVD_DTO_FLAG);
+  const DAT_EP_ATTR attr = ia.ep_attr(1);
+  check_limit(
+      ia, ia.limits.max_eps,
+      [&](DAT_HANDLE* made) { return dat_ep_create(ia, ia.pz, evd, evd, nullptr, &attr, made); },
+      dat_ep_free);
+}
+
+TEST_CASE("max_ep_per_srq is the limit on one SRQ's endpoints", "[IA-11][GEN-5]") {
+  Ia ia;
+  const Evd evd = ia.evd(DAT_EVD_DTO_FLAG);
+  const Srq srq = ia.srq(1);
+  const DAT_EP_ATTR attr = ia.ep_attr(1);
+  check_limit(
+      ia, ia.limits.max_ep_per_srq,
+      [&](DAT_HANDLE* made) {
+        return dat_ep_create_with_srq(ia, ia.pz, evd, evd, nullptr, srq, &attr, made);
+      },
+      dat_ep_free);
+}
+
+TEST_CASE("max_srqs is the limit on SRQs", "[IA-11][GEN-5]") {
+  Ia ia;
+  DAT_SRQ_ATTR attr{1, 1, DAT_SRQ_LW_DEFAULT};
+  check_limit(
+      ia, ia.limits.max_srqs,
+      [&](DAT_HANDLE* made) { return dat_srq_create(ia, ia.pz, &attr, made); }, dat_srq_free);
+}
+
+TEST_CASE("max_lmrs is the limit on LMRs", "[IA-11][GEN-5]") {
+  Ia ia;
+  const DAT_REGION_DESCRIPTION memory{.for_va = ia.allocate(8)};
+  check_limit(
+      ia, ia.limits.max_lmrs,
+      [&](DAT_HANDLE* made) {
+        return dat_lmr_create(ia, DAT_MEM_TYPE_VIRTUAL, memory, 8, ia.pz, DAT_MEM_PRIV_ALL_FLAG,
+                              made, nullptr, nullptr, nullptr, nullptr);
+      },
+      dat_lmr_free);
+}
+
+TEST_CASE("max_rmrs is the limit on RMRs", "[IA-11][GEN-5]") {
+  Ia ia;
+  must(dat_rmr_free(ia.rmr()));
+  check_limit(
+      ia, ia.limits.max_rmrs, [&](DAT_HANDLE* made) { return dat_rmr_create(ia.pz, made); },
+      dat_rmr_free);
+}
+
+TEST_CASE("max_recv_per_srq is the limit on an SRQ's buffers", "[IA-11][SRQ-E7]") {
+  Ia ia;
+  const Srq srq = ia.srq(ia.limits.max_recv_per_srq);
+  for (DAT_COUNT i = 0; i < ia.limits.max_recv_per_srq; ++i) srq.receive({});
+  check_error(srq.try_receive({}), DAT_INSUFFICIENT_RESOURCES);
+}
+
+}  // namespace
+}  // namespace test

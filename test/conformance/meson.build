@@ -1,0 +1,49 @@
+plugin_host = executable(
+  'plugin_host',
+  'plugin_host.cpp',
+  dependencies: [dat_headers_dep, dependency('dl')],
+)
+
+# Runs on the adapter that $UDAPL_TEST_ADAPTER names.
+conformance = executable(
+  'conformance',
+  'bind.cpp',
+  'clients.cpp',
+  'cno.cpp',
+  'completion_flags.cpp',
+  'connect.cpp',
+  'disconnect.cpp',
+  'endpoint.cpp',
+  'ep_states.cpp',
+  'evd.cpp',
+  'evd_wait.cpp',
+  'guest.cpp',
+  'handles.cpp',
+  'ia.cpp',
+  'isolated.cpp',
+  'limits.cpp',
+  'memory.cpp',
+  'peers.cpp',
+  'post_errors.cpp',
+  'progress.cpp',
+  'rdma.cpp',
+  'send.cpp',
+  'service_points.cpp',
+  'sizes.cpp',
+  'srq.cpp',
+  'srq_stress.cpp',
+  'threads.cpp',
+  'watermarks.cpp',
+  dependencies: fixtures_dep,
+)
+
+foreach adapter : test_adapters
+  test(
+    'conformance-' + adapter,
+    conformance,
+    env: test_env + {'UDAPL_TEST_ADAPTER': adapter},
+    depends: plugin_host,
+    suite: 'conformance',
+    timeout: 900,
+  )
+endforeach
