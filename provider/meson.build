@@ -5,3 +5,4 @@ provider_library = {'gnu_symbol_visibility': 'inlineshidden', 'pic': true}
 device_deps = []
 
 subdir('tavor')
+subdir('iwarp')

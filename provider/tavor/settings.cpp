@@ -24,10 +24,13 @@ struct Number {
 constexpr Switch kSwitches[] = {
     {"shm", &Settings::shm},
     {"direct", &Settings::direct},
+    {"crc", &Settings::crc},
 };
 
 constexpr Number kNumbers[] = {
     {"connect_retry_ms", &Settings::connect_retry_ms, 0, 3'600'000},
+    {"mpa_revision", &Settings::mpa_revision, 1, 2},
+    {"dead_peer_s", &Settings::dead_peer_s, 2, 3600},
     {"cq_count", &Settings::cq_count, 0, 65535},
     {"cq_usec", &Settings::cq_usec, 0, 10'000'000},
 };

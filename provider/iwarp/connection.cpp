@@ -1,0 +1,127 @@
+// When a connection sends and receives.
+#include "provider/iwarp/connection.hpp"
+
+namespace iwarp {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A post that comes this soon after a write, with no poll between, is taken for one of a run.
+constexpr tavor::Duration kRunGap = 10us;
+constexpr size_t kLongestRun = 512 << 10;
+/// How long a write that asked for no completion may go unconfirmed.
+constexpr tavor::Duration kConfirmDelay = 10ms;
+
+constexpr uint32_t kHangUp = EPOLLRDHUP | EPOLLHUP | EPOLLERR;
+
+}  // namespace
+
+Connection::Connection(Hub& hub, Socket& socket, tavor::QueuePair& queue_pair, const Terms& terms)
+    : hub_(hub),
+      watch_(std::in_place, hub.engine().data(), socket.fd(), EPOLLIN | kHangUp,
+             [this](uint32_t events) { on_ready(events); }),
+      stream_{std::move(socket), queue_pair, terms} {
+  hub_.add(*this);
+}
+
+void Connection::doorbell() noexcept {
+  if (sender_.state() == Sender::State::kBlocked) return;
+  if (joins_a_run()) {
+    must_send_ = true;
+    return hub_.schedule(*this);
+  }
+  posted_in_round_ = hub_.round();
+  send();
+  settle();
+}
+
+bool Connection::joins_a_run() noexcept {
+  if (held_posts_ == 0) {
+    if (hub_.round() != posted_in_round_ || tavor::Clock::now() - sent_at_ > kRunGap) return false;
+  }
+  held_bytes_ += ledger_.admit();
+  return held_bytes_ < kLongestRun && 2 * ++held_posts_ < stream_.queue_pair.requests().depth();
+}
+
+void Connection::receives_ready() noexcept {
+  // A peer that is disconnecting cannot see us take messages while TCP's window stays closed.
+  if (receiver_.state() == Receiver::State::kStalled &&
+      tavor::Clock::now() - sent_at_ > tavor::kReceiveGrace) {
+    nudge();
+  }
+  grace_timer_.stop();
+  receiver_.resume();
+  must_send_ |=
+      !framer_.idle() || framer_.cursor.awaited || stream_.queue_pair.requests().unissued();
+  settle();
+}
+
+void Connection::on_ready(uint32_t events) noexcept {
+  if (events & EPOLLERR) stream_.socket.check();
+  if (events & kHangUp) watch_.reset();
+  if (events & EPOLLOUT) send();
+  serve();
+}
+
+void Connection::serve() noexcept {
+  unlink();
+  const bool can_send = sender_.state() != Sender::State::kBlocked;
+  if (must_send_ && can_send) send();
+  if (receive()) {
+    hub_.note_traffic(*this);
+    // What came may have been a question, or the answer that a request waited for.
+    const bool waiting = !framer_.idle() || !stream_.queue_pair.requests().idle();
+    if (waiting && sender_.state() == Sender::State::kIdle) send();
+  }
+  settle();
+}
+
+bool Connection::receive() noexcept {
+  if (!may_send_ && receiver_.hear_first_frame()) {
+    may_send_ = must_send_ = true;
+    setup_timer_.stop();
+    if (!established_) establish({});
+  }
+  return may_send_ && receiver_.pull();
+}
+
+void Connection::send() noexcept {
+  held_posts_ = held_bytes_ = 0;
+  must_send_ = false;
+  if (!may_send_ || stream_.broken) return;
+  if (finishing_) framer_.await_writes();
+  const bool sent = sender_.push(hub_.batch());
+  must_send_ = sender_.state() == Sender::State::kBusy;
+  if (!sent) return;
+  sent_at_ = tavor::Clock::now();
+  if (!watchdog_.running()) watch_peer();
+  if (framer_.cursor.unconfirmed && !confirm_timer_.running()) confirm_timer_.start(kConfirmDelay);
+}
+
+void Connection::on_confirm_timer() noexcept {
+  framer_.await_writes();
+  if (framer_.cursor.awaited) send();
+  settle();
+}
+
+void Connection::nudge() noexcept {
+  framer_.cursor.nudge = true;
+  send();
+}
+
+void Connection::settle() noexcept {
+  if (is_over()) [[unlikely]]
+    return end();
+  const Receiver::State input = receiver_.state();
+  const bool reading = input != Receiver::State::kStalled && stream_.socket.can_receive();
+  const bool blocked = sender_.state() == Sender::State::kBlocked;
+  if (watch_) {
+    const bool writing = blocked && stream_.socket.can_send();
+    watch_->want(kHangUp | (reading ? EPOLLIN : 0U) | (writing ? EPOLLOUT : 0U));
+  }
+  if ((must_send_ && !blocked) || (reading && (input != Receiver::State::kIdle || !watch_))) {
+    hub_.schedule(*this);
+  }
+}
+
+}  // namespace iwarp

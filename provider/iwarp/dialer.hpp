@@ -1,0 +1,11 @@
+// The active side of setting up: connects, sends the request, and waits for the reply.
+#pragma once
+
+#include "provider/iwarp/hub.hpp"
+
+namespace iwarp {
+
+/// Attaches a link, which makes way for a Connection if the peer accepts.
+void dial(Hub& hub, tavor::QueuePair& queue_pair, const tavor::Address& remote, Bytes private_data);
+
+}  // namespace iwarp

@@ -1,0 +1,102 @@
+#include "provider/iwarp/frame.hpp"
+
+#include "provider/iwarp/crc32c.hpp"
+
+namespace iwarp {
+namespace {
+
+constexpr uint32_t kLengthField = 2;
+// The first control byte is DDP's, the second RDMAP's.
+constexpr uint8_t kTagged = 0x80, kLast = 0x40, kDdpVersionMask = 0x03, kDdpVersion = 0x01;
+constexpr uint8_t kRdmapVersionMask = 0xc0, kRdmapVersion = 0x40, kOpMask = 0x0f;
+
+// Alone among the fields, the CRC goes low byte first.
+uint32_t crc_field_for(Bytes frame) noexcept {
+  return __builtin_bswap32(crc32c(frame.first(frame.size() - kCrcSize)));
+}
+
+bool is_known(Op op) noexcept {
+  return op <= Op::kSend || op == Op::kSolicitedSend || op == Op::kTerminate;
+}
+
+Parsed parse_untagged(Header header, const std::byte* from) noexcept {
+  header.tag = load<uint32_t>(from + 12);
+  header.offset = load<uint32_t>(from + 16);
+  if (load<uint32_t>(from + 8) != header.queue()) return {.fault = Fault::kQueue};
+  if (header.op == Op::kReadRequest) {
+    if (header.offset != 0) return {.fault = Fault::kOffset};
+    if (header.payload != ReadRequest::kSize || !header.last) return {.fault = Fault::kMalformed};
+  }
+  return {.header = header};
+}
+
+}  // namespace
+
+void Header::encode(std::byte* to) const noexcept {
+  store<uint16_t>(to, size() - kLengthField + payload);
+  store<uint8_t>(to + 2, (tagged() ? kTagged : 0) | (last ? kLast : 0) | kDdpVersion);
+  store<uint8_t>(to + 3, kRdmapVersion | static_cast<uint8_t>(op));
+  if (tagged()) {
+    store<uint32_t>(to + 4, tag);
+    store<uint64_t>(to + 8, offset);
+  } else {
+    store<uint32_t>(to + 4, 0);
+    store<uint32_t>(to + 8, queue());
+    store<uint32_t>(to + 12, tag);
+    store<uint32_t>(to + 16, offset);
+  }
+}
+
+Parsed parse_frame(Bytes stream, bool crc) noexcept {
+  if (stream.size() < 4) return {};
+  const std::byte* from = stream.data();
+  const uint32_t size = kLengthField + load<uint16_t>(from);
+  if (crc) {
+    const uint32_t padded = size + -size % 4;
+    if (stream.size() < padded + kCrcSize) return {};
+    if (load<uint32_t>(from + padded) != crc_field_for(stream.first(padded + kCrcSize))) {
+      return {.fault = Fault::kCrc};
+    }
+  }
+
+  const auto ddp = load<uint8_t>(from + 2);
+  const auto rdmap = load<uint8_t>(from + 3);
+  const bool tagged = ddp & kTagged;
+  const uint32_t header_size = tagged ? kTaggedHeader : kUntaggedHeader;
+  if (size < header_size) return {.fault = Fault::kMalformed};
+  if (stream.size() < header_size) return {};
+  if ((ddp & kDdpVersionMask) != kDdpVersion) {
+    return {.fault = tagged ? Fault::kTaggedVersion : Fault::kUntaggedVersion};
+  }
+  if ((rdmap & kRdmapVersionMask) != kRdmapVersion) return {.fault = Fault::kRdmapVersion};
+
+  Header header{
+      .op = Op(rdmap & kOpMask), .last = (ddp & kLast) != 0, .payload = size - header_size};
+  if (!is_known(header.op) || header.tagged() != tagged) return {.fault = Fault::kOpcode};
+  if (!tagged) return parse_untagged(header, from);
+  header.tag = load<uint32_t>(from + 4);
+  header.offset = load<uint64_t>(from + 8);
+  return {.header = header};
+}
+
+void seal(std::span<std::byte> frame) noexcept {
+  store<uint32_t>(frame.last(kCrcSize).data(), crc_field_for(frame));
+}
+
+ReadRequest ReadRequest::decode(const std::byte* from) noexcept {
+  return {.sink_key = load<uint32_t>(from),
+          .sink = load<uint64_t>(from + 4),
+          .length = load<uint32_t>(from + 12),
+          .source_key = load<uint32_t>(from + 16),
+          .source = load<uint64_t>(from + 20)};
+}
+
+void ReadRequest::encode(std::byte* to) const noexcept {
+  store<uint32_t>(to, sink_key);
+  store<uint64_t>(to + 4, sink);
+  store<uint32_t>(to + 12, length);
+  store<uint32_t>(to + 16, source_key);
+  store<uint64_t>(to + 20, source);
+}
+
+}  // namespace iwarp

@@ -1,0 +1,62 @@
+// Cuts a connection's requests, and its answers to the peer's reads, into frames.
+#pragma once
+
+#include "provider/iwarp/batch.hpp"
+#include "provider/iwarp/ledger.hpp"
+
+namespace iwarp {
+
+class Framer {
+ public:
+  /// All that framing changes. Going back to a copy takes back the frames made since.
+  struct Cursor {
+    uint64_t place = 0;    // Of the next request.
+    uint64_t covered = 0;  // The place of the latest Read Request.
+    uint32_t offset = 0;   // In the message that has been begun.
+    uint32_t sends = 0;
+    uint32_t reads = 0;
+    uint32_t answered = 0;     // Since commit().
+    bool answering = false;    // The latest message is a Read Response.
+    bool unconfirmed = false;  // A write has no Read Request behind it yet,
+    bool awaited = false;      // and somebody waits for its completion.
+    bool nudge = false;        // An empty write is to go out.
+  };
+
+  Framer(Stream& stream, Ledger& ledger, Pool& pool) noexcept;
+
+  /// Adds one frame. False if there is none to send now.
+  bool add_frame(Batch& batch) noexcept;
+  /// The frames made so far will be sent.
+  void commit() noexcept;
+
+  /// Queues the answer to a Read Request, or fails the stream.
+  bool answer(const Header& header, const ReadRequest& request) noexcept;
+  /// Has the writes so far confirmed, though they asked for no completion.
+  void await_writes() noexcept { cursor.awaited = cursor.unconfirmed; }
+  bool idle() const noexcept { return cursor.place == ledger_.admitted() && asked_.empty(); }
+
+  Cursor cursor;
+
+ private:
+  struct Question {
+    Header header;
+    ReadRequest request;
+  };
+
+  bool add_request(Batch& batch, Entry& entry) noexcept;
+  bool add_read(Batch& batch, const ReadRequest& request) noexcept;
+  bool add_confirmation(Batch& batch) noexcept;
+  bool add_answer(Batch& batch) noexcept;
+  bool may_read(const Question& question) noexcept;
+  Header next_frame(Op op, uint32_t tag, uint64_t base, uint32_t length) const noexcept;
+  void advance(const Header& header) noexcept {
+    cursor.offset = header.last ? 0 : cursor.offset + header.payload;
+  }
+
+  Stream& stream_;
+  Ledger& ledger_;
+  Fifo asked_;  // Of Question, in one block.
+  uint32_t longest_payload_;
+};
+
+}  // namespace iwarp

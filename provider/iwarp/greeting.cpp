@@ -1,0 +1,116 @@
+#include "provider/iwarp/greeting.hpp"
+
+#include <algorithm>
+
+namespace iwarp {
+namespace {
+
+constexpr size_t kKeySize = 16, kFlagsAt = 16, kRevisionAt = 17, kLengthAt = 18;
+constexpr uint8_t kMarkers = 0x80, kCrc = 0x40, kRejected = 0x20, kEnhanced = 0x10;
+// The two words of an enhanced greeting each have two flags above their read limit.
+constexpr size_t kWordsSize = 4;
+constexpr uint16_t kPeerToPeer = 0x8000, kSendBit = 0x4000, kWriteBit = 0x8000, kReadBit = 0x4000;
+
+const std::byte* key_of(Role author) noexcept {
+  return reinterpret_cast<const std::byte*>(author == Role::kInitiator ? "MPA ID Req Frame"
+                                                                       : "MPA ID Rep Frame");
+}
+
+bool is_enhanced(const std::byte* frame) noexcept {
+  return load<uint8_t>(frame + kRevisionAt) == 2 && (load<uint8_t>(frame + kFlagsAt) & kEnhanced);
+}
+
+}  // namespace
+
+std::optional<size_t> Greeting::measure(Bytes stream, Role author) noexcept {
+  const std::byte* from = stream.data();
+  if (!std::equal(from, from + std::min(stream.size(), kKeySize), key_of(author))) return {};
+  if (stream.size() < kFixedSize) return kFixedSize;
+  const auto revision = load<uint8_t>(from + kRevisionAt);
+  const size_t size = kFixedSize + load<uint16_t>(from + kLengthAt);
+  if (revision < 1 || revision > 2 || size > kLongest) return {};
+  // siw sets the flag in a rejection, and leaves the words out.
+  const bool rejected = author == Role::kResponder && (load<uint8_t>(from + kFlagsAt) & kRejected);
+  if (is_enhanced(from) && size < kFixedSize + kWordsSize && !rejected) return {};
+  return size;
+}
+
+Greeting Greeting::decode(Bytes frame) noexcept {
+  const auto flags = load<uint8_t>(&frame[kFlagsAt]);
+  Greeting result{.revision = load<uint8_t>(&frame[kRevisionAt]),
+                  .markers = (flags & kMarkers) != 0,
+                  .crc = (flags & kCrc) != 0,
+                  .rejected = (flags & kRejected) != 0,
+                  .enhanced = is_enhanced(frame.data()) && frame.size() >= kFixedSize + kWordsSize,
+                  .private_data = frame.subspan(kFixedSize)};
+  if (!result.enhanced) return result;
+  const auto in = load<uint16_t>(&frame[kFixedSize]);
+  const auto out = load<uint16_t>(&frame[kFixedSize + 2]);
+  result.peer_to_peer = in & kPeerToPeer;
+  result.ready_signals = (in & kSendBit ? kBySend : 0) | (out & kWriteBit ? kByWrite : 0) |
+                         (out & kReadBit ? kByRead : 0);
+  result.reads_in = in & kUnstated;
+  result.reads_out = out & kUnstated;
+  result.private_data = result.private_data.subspan(kWordsSize);
+  return result;
+}
+
+Bytes Greeting::encode(std::span<std::byte, kLongest> buffer, Role author) const noexcept {
+  std::byte* to = buffer.data();
+  const size_t words = enhanced ? kWordsSize : 0;
+  std::copy_n(key_of(author), kKeySize, to);
+  store<uint8_t>(to + kFlagsAt, (markers ? kMarkers : 0) | (crc ? kCrc : 0) |
+                                    (rejected ? kRejected : 0) | (enhanced ? kEnhanced : 0));
+  store<uint8_t>(to + kRevisionAt, revision);
+  store<uint16_t>(to + kLengthAt, words + private_data.size());
+  store<uint16_t>(to + kFixedSize, reads_in | (peer_to_peer ? kPeerToPeer : 0) |
+                                       (ready_signals & kBySend ? kSendBit : 0));
+  store<uint16_t>(to + kFixedSize + 2, reads_out | (ready_signals & kByWrite ? kWriteBit : 0) |
+                                           (ready_signals & kByRead ? kReadBit : 0));
+  std::copy(private_data.begin(), private_data.end(), to + kFixedSize + words);
+  return buffer.first(kFixedSize + words + private_data.size());
+}
+
+Greeting make_request(uint8_t revision, bool crc) noexcept {
+  if (revision == 1) return {.revision = 1, .crc = crc};
+  return {.crc = crc,
+          .enhanced = true,
+          .peer_to_peer = true,
+          .ready_signals = kByWrite,
+          .reads_in = kReadDepth,
+          .reads_out = kReadDepth};
+}
+
+Greeting make_reply(const Greeting& request, bool crc) noexcept {
+  Greeting reply{.revision = request.revision,
+                 .crc = crc || request.crc,
+                 .enhanced = request.enhanced,
+                 .peer_to_peer = request.peer_to_peer};
+  if (request.reads_out != Greeting::kUnstated) reply.reads_in = kReadDepth;
+  if (request.reads_in != Greeting::kUnstated) {
+    reply.reads_out = std::min(request.reads_in, kReadDepth);
+  }
+  if (!request.peer_to_peer) return reply;
+  reply.ready_signals = kByWrite;
+  for (const ReadySignal better : {kBySend, kByRead, kByWrite}) {
+    if (request.ready_signals & better) reply.ready_signals = better;
+  }
+  return reply;
+}
+
+std::optional<Fault> fault_in_reply(const Greeting& reply) noexcept {
+  if (reply.reads_out != Greeting::kUnstated && reply.reads_out > kReadDepth) {
+    return Fault::kTooFewReads;
+  }
+  if (reply.peer_to_peer && !(reply.ready_signals & kByWrite)) return Fault::kNoReadySignal;
+  return {};
+}
+
+Terms Terms::of(const Greeting& ours, const Greeting& theirs, uint32_t own_reads_out) noexcept {
+  const bool stated = theirs.reads_in != Greeting::kUnstated;
+  return {.crc = ours.crc || theirs.crc,
+          .ready_signal = theirs.peer_to_peer ? ours.ready_signals : uint8_t{0},
+          .reads_out = stated ? std::min(theirs.reads_in, kReadDepth) : own_reads_out};
+}
+
+}  // namespace iwarp

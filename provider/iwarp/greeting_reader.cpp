@@ -1,0 +1,32 @@
+#include "provider/iwarp/greeting_reader.hpp"
+
+#include "dat/log.hpp"
+#include "provider/tavor/device.hpp"
+
+namespace iwarp {
+
+GreetingReader::Result GreetingReader::read(Socket& socket, Role author,
+                                            const tavor::Address& peer) noexcept {
+  const auto refuse = [&](const char* cause) {
+    dat::log(dat::Log::kError, "%s %s", peer.text().data(), cause);
+    return Result::kFailed;
+  };
+  for (;;) {
+    const std::optional<size_t> whole = Greeting::measure({buffer_, size_}, author);
+    if (!whole) return refuse("does not speak MPA revision 1 or 2");
+    if (size_ == *whole) break;
+    const size_t size = socket.receive(std::span(buffer_ + size_, *whole - size_));
+    if (!socket.can_receive()) return refuse("closed the connection during set-up");
+    if (size == 0) return Result::kPending;
+    size_ += size;
+  }
+  const Greeting heard = greeting();
+  if (heard.rejected && author == Role::kResponder) return Result::kComplete;
+  if (heard.markers) return refuse("wants MPA markers, which we do not send");
+  if (heard.private_data.size() > tavor::Capabilities().max_private_data) {
+    return refuse("sent more private data than we can pass on");
+  }
+  return Result::kComplete;
+}
+
+}  // namespace iwarp

@@ -1,0 +1,72 @@
+#include "provider/iwarp/hub.hpp"
+
+#include "provider/iwarp/connection.hpp"
+#include "provider/iwarp/farewell.hpp"
+
+namespace iwarp {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr uint32_t kRoundsUntilInactive = 1024;
+constexpr tavor::Duration kSurveyInterval = 1us;
+constexpr tavor::Duration kSurveyIntervalBesideTraffic = 8us;
+
+}  // namespace
+
+Hub::Hub(tavor::Transport& transport) noexcept : transport_(transport) {}
+
+Hub::~Hub() { Farewell::conclude_all(farewells_); }
+
+void Hub::remove(Connection& connection) noexcept {
+  --connections_;
+  for (Active& active : active_) {
+    if (active.connection == &connection) active = {};
+  }
+}
+
+void Hub::schedule(Connection& connection) noexcept {
+  if (connection.is_linked()) return;
+  scheduled_.push_back(connection);
+  engine().expedite();
+}
+
+void Hub::note_traffic(Connection& connection) noexcept {
+  worked_ = true;
+  const auto idleness = [&](const Active& active) {
+    if (active.connection == &connection) return ~0U;
+    return active.connection ? round_ - active.last_round : ~0U - 1;
+  };
+  Active& place = active_[idleness(active_[1]) > idleness(active_[0])];
+  if (place.connection != &connection) next_survey_ = {};  // There may be more like it.
+  place = {&connection, round_++};
+}
+
+bool Hub::serve() noexcept {
+  ++round_;
+  worked_ = false;
+  if (!scheduled_.empty()) {
+    tavor::List<Connection, Scheduled> due;
+    due.swap(scheduled_);
+    while (!due.empty()) due.front().serve();
+    worked_ = true;
+  } else {
+    for (Active& active : active_) {
+      if (round_ - active.last_round > kRoundsUntilInactive) active.connection = nullptr;
+      if (active.connection) active.connection->serve();
+    }
+  }
+  survey();
+  return worked_;
+}
+
+void Hub::survey() noexcept {
+  const tavor::Time now = tavor::Clock::now();
+  // What has just arrived reaches the program first, unless that has gone on for long.
+  if (now < next_survey_ + (worked_ ? kSurveyIntervalBesideTraffic : 0us)) return;
+  const bool traffic = active_[0].connection || active_[1].connection;
+  next_survey_ = now + (traffic ? kSurveyIntervalBesideTraffic : kSurveyInterval);
+  engine().data().dispatch();
+}
+
+}  // namespace iwarp

@@ -1,0 +1,222 @@
+#include "provider/iwarp/receiver.hpp"
+
+#include "dat/log.hpp"
+
+namespace iwarp {
+namespace {
+
+using tavor::Denial;
+
+constexpr unsigned kReadsPerTurn = 16;
+/// A payload this long is worth a system call of its own, to save copying it.
+constexpr uint32_t kLongPayload = 16 << 10;
+/// While frames are long we read only this far beyond the one in hand, as the next may be long too.
+constexpr size_t kLookAhead = 2048;
+constexpr uint32_t kShortFramesOfARun = 3;
+
+Fault write_fault(Denial denial) noexcept {
+  if (denial == Denial::kOutOfBounds) return Fault::kTaggedBounds;
+  return denial == Denial::kOtherDomain ? Fault::kTaggedDomain : Fault::kTaggedKey;
+}
+
+}  // namespace
+
+bool Receiver::hear_first_frame() noexcept {
+  read();
+  if (!open_frame()) return false;
+  discard_ = stream_.terms.ready_signal == kBySend && frame_.is_send() && frame_.payload == 0;
+  state_ = State::kBusy;
+  stream_.broken = frame_.op == Op::kTerminate;
+  return !stream_.broken;
+}
+
+bool Receiver::pull() noexcept {
+  const State before = state_;
+  if (before != State::kIdle) digest(before >= State::kParked);
+  if (state_ >= State::kParked) return before != State::kStalled;
+
+  const uint64_t read_before = bytes_read_;
+  for (unsigned turn = 0; turn < kReadsPerTurn && !stream_.broken; ++turn) {
+    const bool filled = read();
+    digest(before >= State::kParked || !inbox_.empty());
+    if (state_ >= State::kParked || !filled) break;
+    state_ = State::kBusy;
+  }
+  return bytes_read_ != read_before || before >= State::kParked;
+}
+
+void Receiver::resume() noexcept {
+  inbox_.deliver();
+  if (state_ < State::kParked) return;
+  digest(!inbox_.empty());
+  if (state_ == State::kIdle) state_ = State::kBusy;
+}
+
+// True if the socket had as much as we asked for.
+bool Receiver::read() noexcept {
+  input_.compact();
+  std::span<std::byte> room = input_.room(1);
+  if (room.empty()) return stream_.fail({Fault::kLocal});
+
+  const bool in_place = placing_ && input_.empty() && left() > kLookAhead;
+  if (short_frames_ < kShortFramesOfARun && !stream_.terms.crc) {
+    room = room.first(std::min(room.size(), kLookAhead + (open_ && !in_place ? left() : 0)));
+  }
+  const size_t staged = in_place ? read_in_place(room) : stream_.socket.receive(room);
+  input_.push(staged);
+  bytes_read_ += staged;
+  return staged == room.size();
+}
+
+// Returns how much has spilt over into `then`.
+size_t Receiver::read_in_place(std::span<std::byte> then) noexcept {
+  iovec pieces[32 + 1];
+  size_t count = 0;
+  size_t body = 0;
+  const auto add = [&](std::byte* piece, size_t size) {
+    pieces[count++] = {piece, size};
+    body += size;
+  };
+  // If a key has died, the bytes are staged, and placing them fails.
+  const uint32_t wanted = left() - tavor::kTail;
+  if (target_) {
+    stream_.queue_pair.for_each_piece(*target_, frame_.offset + placed_, wanted, add);
+  } else if (check_write() == Denial::kNone) {
+    add(reinterpret_cast<std::byte*>(frame_.offset + placed_), wanted);
+  }
+  pieces[count++] = {then.data(), then.size()};
+
+  const size_t size = stream_.socket.receive({pieces, count});
+  body = std::min(body, size);
+  placed_ += body;
+  bytes_read_ += body;
+  return size - body;
+}
+
+void Receiver::digest(bool set_aside) noexcept {
+  state_ = State::kIdle;
+  while (!stream_.broken && (open_ || open_frame()) && take_frame(set_aside)) close_frame();
+}
+
+bool Receiver::open_frame() noexcept {
+  const Parsed parsed = parse_frame(input_.front(), stream_.terms.crc);
+  if (!parsed.header) return parsed.fault && stream_.fail({*parsed.fault});
+  frame_ = *parsed.header;
+  if (!is_in_sequence()) return false;
+  input_.pop(frame_.size());
+  placed_ = 0;
+  short_frames_ = frame_.payload < kLongPayload ? short_frames_ + 1 : 0;
+  return open_ = true;
+}
+
+void Receiver::close_frame() noexcept {
+  input_.pop(left() + frame_.trailer());
+  open_ = placing_ = false;
+}
+
+bool Receiver::is_in_sequence() noexcept {
+  if (frame_.op == Op::kReadRequest) return frame_.tag == ++reads_ || fail(Fault::kSequence);
+  if (!frame_.is_send()) return true;
+  if (frame_.tag != sends_ + 1) return fail(Fault::kSequence);
+  if (frame_.offset != send_offset_) return fail(Fault::kOffset);
+  sends_ += frame_.last;
+  send_offset_ = frame_.last ? 0 : send_offset_ + frame_.payload;
+  return true;
+}
+
+bool Receiver::take_frame(bool set_aside) noexcept {
+  if (frame_.is_send()) return take_send(set_aside);
+  if (frame_.op == Op::kWrite) return take_write();
+  return frame_.op == Op::kReadResponse ? take_response() : take_control();
+}
+
+bool Receiver::take_send(bool set_aside) noexcept {
+  if (discard_) [[unlikely]]
+    return frame_is_here() && std::exchange(discard_, false);
+  target_ = inbox_.empty() ? inbox_.receive_for(frame_) : nullptr;
+  if (target_) [[likely]] {
+    if (!take_payload()) return false;
+    inbox_.placed(frame_);
+    return true;
+  }
+  // A program that is about to post its next receive is spared a copy.
+  if (!set_aside) {
+    state_ = State::kParked;
+    return false;
+  }
+  if (!frame_is_here()) return false;
+  if (inbox_.set_aside(frame_, input_.front().first(frame_.payload))) return true;
+  state_ = State::kStalled;
+  return false;
+}
+
+Denial Receiver::check_write() const noexcept {
+  if (frame_.payload == 0) return Denial::kNone;
+  return stream_.queue_pair.check_remote(frame_.tag, frame_.offset, frame_.payload,
+                                         tavor::kRemoteWrite);
+}
+
+bool Receiver::take_write() noexcept {
+  const Denial denial = check_write();
+  target_ = nullptr;
+  return denial == Denial::kNone ? take_payload() : fail(write_fault(denial));
+}
+
+bool Receiver::take_response() noexcept {
+  if (frame_.tag == kConfirmingSink) {
+    if (frame_.payload > 0 || !frame_.last) return fail(Fault::kTaggedBounds);
+    return frame_is_here() && (ledger_.confirm(frame_.offset) || fail(Fault::kOpcode));
+  }
+  target_ = ledger_.read_being_answered();
+  if (!target_) return fail(Fault::kOpcode);
+  const uint64_t end = response_offset_ + frame_.payload;
+  const bool fits = frame_.last ? end == target_->length : end <= target_->length;
+  if (frame_.tag != kProgramSink || frame_.offset != response_offset_ || !fits) {
+    tavor::QueuePair::blame(*target_, tavor::Status::kBadResponse);
+    return fail(frame_.tag != kProgramSink ? Fault::kTaggedKey : Fault::kTaggedBounds);
+  }
+  if (!take_payload()) return false;
+  response_offset_ = frame_.last ? 0 : end;
+  if (frame_.last) ledger_.answered(*target_);
+  return true;
+}
+
+bool Receiver::take_control() noexcept {
+  if (!frame_is_here()) return false;
+  const Bytes payload = input_.front().first(frame_.payload);
+  if (frame_.op == Op::kReadRequest) {
+    return framer_.answer(frame_, ReadRequest::decode(payload.data()));
+  }
+  const Terminate complaint = Terminate::decode(payload);
+  dat::log(dat::Log::kError, "the peer terminated a connection with error %04x",
+           static_cast<unsigned>(complaint.fault));
+  ledger_.blame(complaint);
+  stream_.broken = true;
+  return false;
+}
+
+// True once the whole payload is in place. Its last part stays in the input, for close_frame().
+bool Receiver::take_payload() noexcept {
+  placing_ = true;
+  const Bytes here = input_.front();
+  if (frame_is_here()) return place(here.first(left()), true);
+
+  const size_t body = std::min(here.size(), left() - std::min<size_t>(left(), tavor::kTail));
+  if (body > 0 && place(here.first(body), false)) {
+    placed_ += body;
+    input_.pop(body);
+  }
+  return false;
+}
+
+bool Receiver::place(Bytes bytes, bool last) noexcept {
+  const uint64_t at = frame_.offset + placed_;
+  if (target_) {
+    return stream_.queue_pair.scatter(*target_, at, bytes, last) || stream_.fail_locally(*target_);
+  }
+  auto* to = reinterpret_cast<std::byte*>(at);
+  if (!bytes.empty()) (last ? tavor::copy_last : tavor::copy)(to, bytes.data(), bytes.size());
+  return true;
+}
+
+}  // namespace iwarp

@@ -1,0 +1,168 @@
+#include "provider/iwarp/socket.hpp"
+
+#include <linux/sockios.h>
+#include <netinet/tcp.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "provider/tavor/error.hpp"
+
+namespace iwarp {
+namespace {
+
+constexpr int kTcpRtoMaxMs = 44;  // From Linux 6.15 on.
+
+Socket open_for(const tavor::Address& local) {
+  return Socket(tavor::check(tavor::Fd::open([&] {
+                               return socket(local.family(),
+                                             SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+                             }),
+                             "opening a TCP socket"));
+}
+
+msghdr message_of(std::span<const iovec> pieces) noexcept {
+  return {.msg_iov = const_cast<iovec*>(pieces.data()), .msg_iovlen = pieces.size()};
+}
+
+}  // namespace
+
+Socket Socket::listening(const tavor::Address& local) {
+  Socket result = open_for(local);
+  result.set(SOL_SOCKET, SO_REUSEADDR, 1);
+  // A true caller speaks first, so its request is there by the time that we hear of it.
+  result.set(IPPROTO_TCP, TCP_DEFER_ACCEPT, 1);
+  tavor::check(bind(result.fd(), local.get(), local.size()), "binding a TCP port");
+  tavor::check(listen(result.fd(), INT_MAX), "listening on a TCP port");
+  return result;
+}
+
+Socket Socket::calling_from(const tavor::Address& local) {
+  Socket result = open_for(local);
+  result.set(SOL_SOCKET, SO_REUSEADDR, 1);  // Or what is left of it would keep a listener out.
+  result.set(IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+  const tavor::Address any_port = local.with_port(0);
+  tavor::check(bind(result.fd(), any_port.get(), any_port.size()), "binding a TCP socket");
+  return result;
+}
+
+Socket Socket::accept(tavor::Address& remote) const noexcept {
+  socklen_t size = sizeof remote;
+  return Socket(tavor::Fd::open([&] {
+    return syscall(SYS_accept4, fd(), remote.get(), &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+  }));
+}
+
+int Socket::connect(const tavor::Address& remote) const noexcept {
+  if (syscall(SYS_connect, fd(), remote.get(), remote.size()) == 0) return 0;
+  return errno == EALREADY ? EINPROGRESS : errno;
+}
+
+void Socket::tune(std::chrono::seconds patience) const noexcept {
+  const int limit = static_cast<int>(patience.count());
+  const int probes = std::min(limit - 1, 4);
+  const int interval = std::max(limit / 8, 1);
+  set(IPPROTO_TCP, TCP_NODELAY, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, limit - probes * interval);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, interval);
+  set(IPPROTO_TCP, TCP_KEEPCNT, probes);
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  // Keeps up the probes of a closed window, which otherwise grow two minutes apart.
+  set(IPPROTO_TCP, kTcpRtoMaxMs, std::clamp(limit / 4, 1, 120) * 1000);
+}
+
+size_t Socket::send(Bytes bytes) noexcept {
+  return sent(syscall(SYS_sendto, fd(), bytes.data(), bytes.size(), MSG_NOSIGNAL, nullptr, 0));
+}
+
+size_t Socket::send(std::span<const iovec> pieces) noexcept {
+  if (pieces.size() == 1) {
+    return send(Bytes(static_cast<const std::byte*>(pieces[0].iov_base), pieces[0].iov_len));
+  }
+  const msghdr message = message_of(pieces);
+  return sent(syscall(SYS_sendmsg, fd(), &message, MSG_NOSIGNAL));
+}
+
+size_t Socket::receive(std::span<std::byte> room) noexcept {
+  return received(syscall(SYS_recvfrom, fd(), room.data(), room.size(), 0, nullptr, nullptr));
+}
+
+size_t Socket::receive(std::span<const iovec> pieces) noexcept {
+  msghdr message = message_of(pieces);
+  return received(syscall(SYS_recvmsg, fd(), &message, 0));
+}
+
+size_t Socket::discard_input() noexcept {
+  // With MSG_TRUNC nothing is stored; the buffer is there for tools that check system calls.
+  static std::byte unused[1 << 20];
+  return received(syscall(SYS_recvfrom, fd(), unused, sizeof unused, MSG_TRUNC, nullptr, nullptr));
+}
+
+size_t Socket::sent(long result) noexcept {
+  if (result >= 0) return result;
+  if (errno == EAGAIN) return 0;
+  can_send_ = false;
+  note(errno);
+  return 0;
+}
+
+size_t Socket::received(long result) noexcept {
+  if (result > 0) return result;
+  if (result < 0 && errno == EAGAIN) return 0;
+  can_receive_ = false;
+  if (result < 0) note(errno);
+  return 0;
+}
+
+void Socket::note(int error) noexcept {
+  // A peer that closes with bytes unread causes a reset, though nothing has gone wrong.
+  if (failure_ == 0 && error != ECONNRESET && error != EPIPE) failure_ = error;
+}
+
+void Socket::check() noexcept {
+  int error = 0;
+  socklen_t size = sizeof error;
+  getsockopt(fd(), SOL_SOCKET, SO_ERROR, &error, &size);
+  note(error);
+}
+
+void Socket::half_close() noexcept {
+  if (std::exchange(can_send_, false)) shutdown(fd(), SHUT_WR);
+}
+
+void Socket::reset_on_close() const noexcept {
+  const linger none{.l_onoff = 1, .l_linger = 0};
+  setsockopt(fd(), SOL_SOCKET, SO_LINGER, &none, sizeof none);
+}
+
+tavor::Address Socket::local() const noexcept {
+  tavor::Address address;
+  socklen_t size = sizeof address;
+  getsockname(fd(), address.get(), &size);
+  return address;
+}
+
+Socket::Status Socket::status() const noexcept {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  int queued = 0;
+  getsockopt(fd(), IPPROTO_TCP, TCP_INFO, &info, &size);
+  if (info.tcpi_state != TCP_CLOSE) ioctl(fd(), SIOCOUTQ, &queued);
+  // Early on, the kernel holds very large segments to half of the peer's first window.
+  const bool held_back = info.tcpi_snd_mss > 16384;
+  return {.undelivered = static_cast<size_t>(queued),
+          .in_flight = info.tcpi_unacked > 0,
+          .retrying = info.tcpi_retransmits > 0 || info.tcpi_probes > 1,
+          .silence = std::chrono::milliseconds(
+              std::min(info.tcpi_last_ack_recv, info.tcpi_last_data_recv)),
+          .segment_size = held_back ? info.tcpi_advmss : info.tcpi_snd_mss};
+}
+
+void Socket::set(int level, int option, int value) const noexcept {
+  setsockopt(fd(), level, option, &value, sizeof value);
+}
+
+}  // namespace iwarp
