@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include <cstring>
+#include <span>
 #include <tuple>
 
 #include "dat/catalog/system.hpp"
@@ -16,16 +17,21 @@ constexpr DAT_RETURN kProvidersAnswer = 0x1234;
 std::string received;
 unsigned char fill = 0;
 
+template <class Value>
+std::span<char> bytes(Value& value) {
+  return {reinterpret_cast<char*>(&value), reinterpret_cast<char*>(&value + 1)};
+}
+
 template <class... Values>
-std::string bytes_of(const Values&... values) {
-  return (std::string(reinterpret_cast<const char*>(&values), sizeof(Values)) + ...);
+std::string bytes_of(Values... values) {
+  return (std::string(bytes(values).data(), bytes(values).size()) + ...);
 }
 
 /// A value unlike the ones before it.
 template <class Value>
 Value distinct() {
   Value value;
-  std::memset(&value, ++fill, sizeof(Value));
+  std::memset(&value, ++fill, bytes(value).size());
   return value;
 }
 
