@@ -1,39 +1,20 @@
 #!/usr/bin/env python3
-"""Checks the headers and libdat against the binary interface of DAT 1.2.
-
-The tables beside this file state that interface as OpenFabrics' libdat.so.1 has it on 64-bit
-Linux. Programs were compiled against those facts, so the tables never change.
-"""
-import csv
+"""Checks the headers and libdat against the binary interface of DAT 1.2."""
 import os
 import re
 import shlex
-import subprocess
 import unittest
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 import python_tests
+from facts import ROOT, output_of, table
 
-HERE = Path(__file__).parent
-INCLUDE = HERE.parent.parent / "dat" / "include"
+INCLUDE = ROOT / "dat" / "include"
 CC = shlex.split(os.environ["CC"]) + ["-xc"]
 CXX = shlex.split(os.environ["CXX"]) + ["-xc++"]
 LIBDAT = os.environ["LIBDAT"]
 LANGUAGES = [CC + ["-std=c89"], CC + ["-std=c11"], CXX + ["-std=c++11"], CXX + ["-std=c++20"]]
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wundef", "-Werror"]
-
-
-def table(name: str) -> list[dict[str, str]]:
-    with open(HERE / f"{name}.tsv", newline="") as file:
-        return list(csv.DictReader(file, delimiter="\t"))
-
-
-def output_of(command: list[str], source: str = "") -> str:
-    result = subprocess.run(command, input=source, capture_output=True, text=True)
-    if result.returncode != 0:
-        raise AssertionError(f"{shlex.join(command)}\n{result.stderr}")
-    return result.stdout
 
 
 def compile_source(compiler: list[str], source: str, *options: str) -> str:

@@ -14,3 +14,9 @@ test(
   depends: libdat,
   timeout: 120,
 )
+
+test(
+  'manual',
+  find_program('check_manual.py'),
+  env: python_test_env + {'MAN_NAMES': ' '.join(man_names)},
+)

@@ -1,0 +1,46 @@
+#!/usr/bin/env python3
+"""Checks that the manual covers what libdat exports. $MAN_NAMES are the installed pages."""
+import os
+import re
+import shutil
+import unittest
+
+import python_tests
+from facts import ROOT, output_of, table
+
+PAGES = sorted((ROOT / "man").glob("*.[1-8]"))
+INSTALLED = os.environ["MAN_NAMES"].split()
+TEXT = "".join(page.read_text() for page in PAGES)
+
+
+class Manual(unittest.TestCase):
+    def test_names(self) -> None:
+        """every call, tool and file has exactly one page"""
+        calls = [f"{row['name']}.3" for row in table("functions")]
+        others = ["dapltest.1", "dapltest-regress.1", "datinfo.1", "dat.conf.5", "udapl.7"]
+        self.assertCountEqual(INSTALLED, calls + others)
+
+    def test_prototypes(self) -> None:
+        """every call is shown with its true prototype"""
+        for row in table("functions"):
+            arguments = [argument.split(" ", 1)[1] for argument in row["arguments"].split(", ")]
+            lines = [f".Ft {row['return']}", f".Fo {row['name']}",
+                     *(f'.Fa "{argument}"' for argument in arguments), ".Fc"]
+            self.assertTrue("\n".join(lines) in TEXT, row["name"])
+
+    def test_references(self) -> None:
+        """the pages and constants that it mentions exist"""
+        references = {".".join(found) for found in re.findall(r"Xr (u?da\S+) (\d)", TEXT)}
+        self.assertTrue(references)
+        self.assertLessEqual(references, set(INSTALLED))
+        constants = set(re.findall(r"Dv (DAT_\w+)", TEXT)) - {"DAT_OS_WAIT_PROXY_AGENT_NULL"}
+        self.assertLessEqual(constants, {row["name"] for row in table("constants")})
+
+    @unittest.skipUnless(shutil.which("mandoc"), "mandoc is not installed")
+    def test_lint(self) -> None:
+        """mandoc finds no fault"""
+        self.assertEqual(output_of(["mandoc", "-T", "lint", "-W", "warning", *map(str, PAGES)]), "")
+
+
+if __name__ == "__main__":
+    python_tests.main()
