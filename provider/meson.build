@@ -6,3 +6,4 @@ device_deps = []
 
 subdir('tavor')
 subdir('iwarp')
+subdir('shm')

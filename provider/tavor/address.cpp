@@ -20,6 +20,18 @@ std::optional<Address> Address::from(const sockaddr& address) noexcept {
   return result;
 }
 
+std::optional<Address> Address::parse(const char* text) noexcept {
+  Address result;
+  if (inet_pton(AF_INET, text, &result.v4_.sin_addr) == 1) {
+    result.v4_.sin_family = AF_INET;
+  } else if (inet_pton(AF_INET6, text, &result.v6_.sin6_addr) == 1) {
+    result.v6_.sin6_family = AF_INET6;
+  } else {
+    return std::nullopt;
+  }
+  return result;
+}
+
 Address Address::with_port(uint16_t port) const noexcept {
   Address result = *this;
   result.v4_.sin_port = htons(port);

@@ -15,6 +15,8 @@ class Address {
   Address() noexcept : v6_{} {}
   /// Nothing for any other family. Reads no more bytes than the family has.
   static std::optional<Address> from(const sockaddr& address) noexcept;
+  /// Nothing unless `text` is a numeric address.
+  static std::optional<Address> parse(const char* text) noexcept;
 
   sockaddr* get() noexcept { return &any_; }
   const sockaddr* get() const noexcept { return &any_; }
@@ -23,9 +25,12 @@ class Address {
 
   uint16_t port() const noexcept { return ntohs(v4_.sin_port); }
   Address with_port(uint16_t port) const noexcept;
+  bool is_link_local() const noexcept {
+    return family() == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&v6_.sin6_addr);
+  }
   bool is_loopback() const noexcept;
 
-  /// "192.0.2.1:80" or "[::1]:80".
+  /// "127.0.0.1:80" or "[::1]:80".
   std::array<char, 64> text() const noexcept;
 
   friend bool operator==(const Address& a, const Address& b) noexcept;

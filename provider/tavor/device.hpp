@@ -36,6 +36,7 @@ enum class Outcome : uint8_t {
   kRejected,    // By the peer's program.
   kRefused,     // By anything else on the peer's side.
   kNoListener,  // Worth another try shortly.
+  kTryAgain,    // The device went by what it remembered, and knows better now.
   kUnreachable,
 };
 

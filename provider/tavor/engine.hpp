@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "provider/tavor/cpu.hpp"
 #include "provider/tavor/list.hpp"
 #include "provider/tavor/lock.hpp"
 #include "provider/tavor/reactor.hpp"
@@ -79,8 +80,24 @@ class Engine {
   }
 
   bool poll() noexcept {
-    polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-    return progress();
+    const uint32_t polls = polls_.load(std::memory_order_relaxed) + 1;
+    polls_.store(polls, std::memory_order_relaxed);
+    if (!progress()) return false;
+    last_useful_poll_ = polls;
+    return true;
+  }
+  /// How many polls in a row have found nothing.
+  uint32_t idle_polls() const noexcept {
+    return polls_.load(std::memory_order_relaxed) - last_useful_poll_;
+  }
+  /// What a poller does between polls, without the lock. Now and then it offers its core: the
+  /// peer that it waits for may be waiting for that.
+  static void rest(uint32_t idle_polls) noexcept {
+    constexpr uint32_t kPollsPerYield = 4096;
+    if (idle_polls == 0) return;
+    if (idle_polls % kPollsPerYield != 0) [[likely]]
+      return relax();
+    std::this_thread::yield();
   }
 
   /// For a worker that, outside progress(), leaves work which no descriptor will announce:
@@ -129,7 +146,8 @@ class Engine {
   Lock lock_;
   uint32_t calls_until_claim_ = 0;
   std::atomic<uint32_t> polls_{0};  // Written under the lock, read by the thread without it.
-  bool asleep_ = false;             // Someone sleeps on data(), and has not been roused.
+  uint32_t last_useful_poll_ = 0;
+  bool asleep_ = false;  // Someone sleeps on data(), and has not been roused.
   bool wake_signalled_ = false;
   std::vector<Worker*> workers_;
 

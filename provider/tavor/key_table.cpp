@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <sys/random.h>
 
 #include "provider/tavor/error.hpp"
+#include "provider/tavor/random.hpp"
 
 namespace tavor {
 
@@ -26,11 +26,7 @@ KeyTable::KeyTable()
   // Kernels before 5.1 lack this seal; their peers are only trusted to map read-only.
   fcntl(fd_.get(), F_ADD_SEALS, F_SEAL_FUTURE_WRITE);
 
-  uint64_t secret = 0;
-  while (getrandom(&secret, sizeof secret, 0) < 0) {
-    if (errno != EINTR) fail("getrandom");
-  }
-  file_.cipher = KeyCipher(secret);
+  file_.cipher = KeyCipher(random_word());
   file_.slots_used = 1;  // Slot 0 stays empty: key 0 finds it.
 
   pthread_mutexattr_t attributes;

@@ -9,6 +9,7 @@ tavor_sources = files(
   'engine_wait.cpp',
   'error.cpp',
   'fd.cpp',
+  'interface.cpp',
   'key_table.cpp',
   'lock.cpp',
   'mapping.cpp',

@@ -60,6 +60,7 @@ class QueuePair {
   void configure(const Config& config) noexcept;
 
   const Config& config() const noexcept { return config_; }
+  const KeyTable& keys() const noexcept { return keys_; }
   SendQueue& requests() noexcept { return requests_; }
   ReceiveQueue& receives() noexcept { return *receives_; }
   bool shares_receives() const noexcept { return !own_receives_; }

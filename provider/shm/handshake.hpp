@@ -1,0 +1,38 @@
+// How two adapters meet: an abstract Unix socket, and one Hello each way.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <optional>
+
+#include "provider/tavor/address.hpp"
+#include "provider/tavor/fd.hpp"
+
+namespace shm {
+
+/// The listener speaks first. A dialler that has a channel to that adapter already hangs up.
+struct Hello {
+  /// What came with it. The dialler's brings the channel too.
+  enum File { kKeys, kWake, kChannel, kFileCount };
+
+  uint64_t adapter = 0;  // Random, and the same in all that one open adapter sends.
+  tavor::Address address;
+  std::array<tavor::Fd, kFileCount> files;
+};
+
+/// Port 0 is not allowed. Fails with EADDRINUSE if the name is taken.
+tavor::Fd listen_at(const tavor::Address& address);
+/// Empty if no process of our user listens there.
+tavor::Fd dial(const tavor::Address& address);
+
+/// Nothing if it is another user's; 0 if it is in another PID namespace.
+std::optional<pid_t> process_of_our_user(const tavor::Fd& socket) noexcept;
+
+/// `files` are in the order of Hello::File. Fails with ECONNRESET if the other side has hung up.
+void send_hello(const tavor::Fd& socket, uint64_t adapter, const tavor::Address& address,
+                std::initializer_list<int> files);
+/// Nothing if it has not come yet. Fails likewise, or with EPROTO for another version or nonsense.
+std::optional<Hello> receive_hello(const tavor::Fd& socket, size_t file_count);
+
+}  // namespace shm

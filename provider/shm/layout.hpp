@@ -1,0 +1,134 @@
+// What two adapters share. Any change here or in tavor::KeyFile needs a new kVersion.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "provider/tavor/device.hpp"
+
+namespace shm {
+
+inline constexpr uint32_t kVersion = 1;
+
+inline constexpr uint32_t kSlots = 256;
+inline constexpr uint32_t kBulkSize = 512 << 10;
+/// The most payload in one record. Longer messages are pipelined in fragments.
+inline constexpr uint32_t kFragment = 16 << 10;
+inline constexpr uint32_t kMaxLinks = 1 << 18;
+
+enum class Kind : uint8_t {
+  // Requests. They take credit, and wait in the link's backlog behind a send with no receive.
+  kSend,
+  kWrite,  // With a Target: what is left of the write.
+  kRead,   // With a Target.
+  // The rest are handled at once.
+  kResponse,   // Bytes for the oldest read.
+  kReceipt,    // Nothing but the slot's Receipt.
+  kConnect,    // A Greeting. The side that dialled takes even link numbers, the other odd ones.
+  kAccept,     // A Greeting.
+  kReady,      // The connector has seen kAccept.
+  kFinishing,  // A graceful disconnect has begun.
+  kClose,      // A Farewell. Each side sends one; then the link's number is free.
+};
+
+enum Flag : uint8_t {
+  kLast = 1,  // Ends its message, and holds all of its tail.
+  kSolicited = 2,
+  kWantsReceipt = 4,  // A reported completion waits for it.
+};
+
+struct Header {
+  uint64_t lap : 8;  // Of the ring, from 1: tells a new record from the one that it replaces.
+  Kind kind : 4;
+  uint64_t flags : 4;
+  uint64_t link : 24;
+  uint64_t length : 24;
+};
+static_assert(sizeof(Header) == 8);
+
+/// What the sender of a record has done with the link's requests so far, modulo 2^32.
+struct Receipt {
+  uint32_t requests;
+  uint32_t credit;
+  friend bool operator==(Receipt, Receipt) = default;
+};
+
+struct Target {
+  uint64_t address;
+  uint32_t length;
+  tavor::Key key;
+};
+
+/// A payload that does not fit lies in the bulk area instead.
+struct alignas(64) Slot {
+  std::atomic<uint64_t> header;
+  Receipt receipt;
+  std::array<std::byte, 48> body;  // The Target, if the kind has one, then the payload.
+};
+
+constexpr uint32_t target_size(Kind kind) {
+  return kind == Kind::kWrite || kind == Kind::kRead ? sizeof(Target) : 0;
+}
+constexpr bool is_inline(Kind kind, uint32_t length) {
+  return length <= sizeof(Slot::body) - target_size(kind);
+}
+
+/// Followed by the private data.
+struct Greeting {
+  uint32_t domain;
+  uint32_t reads_in;
+  uint16_t from_port;
+  uint16_t to_port;
+};
+inline constexpr uint32_t kMaxPrivateData = tavor::Capabilities{}.max_private_data;
+
+struct Farewell {
+  tavor::Outcome outcome;
+  uint8_t graceful;
+  uint8_t unused;
+  tavor::Status status;  // Not kSuccess if one of the reader's requests is to blame,
+  uint32_t culprit;      // and then its number.
+};
+
+/// How much a side has read of a ring.
+struct alignas(8) Position {
+  uint32_t slots;
+  uint32_t bulk;
+};
+
+enum class Sleep : uint32_t { kAwake, kUntilRecord, kUntilRecordOrRoom };
+
+/// What one side writes. Fields that change at different times are in different cache lines.
+struct Half {
+  alignas(128) std::atomic<Sleep> sleep;  // Set back to kAwake by whoever wakes this side.
+  std::atomic<uint32_t> links_closed;     // Their kClose may not be in the ring yet.
+  std::atomic<bool> adapter_closed;
+
+  alignas(128) std::atomic<Position> read;  // Of the other half's ring.
+  std::atomic<uint32_t> backlogs;           // Links with requests that were read but not served.
+
+  alignas(128) std::atomic<tavor::Key> touching;  // The other side's key that we copy by.
+
+  alignas(128) std::array<Slot, kSlots> slots;
+  // A payload is never split: one that starts near the end runs on into the extra room.
+  alignas(128) std::array<std::byte, kBulkSize + kFragment> bulk;
+};
+
+/// All links between two adapters share one ring each way, so that an idle link costs no shared
+/// memory and no polling. The dialler writes half 0.
+struct Channel {
+  std::array<Half, 2> halves;
+};
+
+// A ring never waits for a receive: the reader moves such requests to a private backlog. Credit
+// bounds that. A link may always have kOwnCredit under way; beyond that, the links of a channel
+// borrow from kSharedCredit.
+inline constexpr uint32_t kOwnCredit = 32 << 10;
+inline constexpr uint32_t kSharedCredit = 896 << 10;
+inline constexpr uint32_t kRecordOverhead = 32;
+
+constexpr uint32_t credit_for(uint32_t length) { return kRecordOverhead + (length + 7) / 8 * 8; }
+
+}  // namespace shm

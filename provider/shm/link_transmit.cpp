@@ -1,0 +1,232 @@
+// A link's sending side.
+#include "provider/shm/hub.hpp"
+#include "provider/shm/peer.hpp"
+
+namespace shm {
+namespace {
+
+using tavor::Entry;
+using tavor::Opcode;
+using tavor::Status;
+
+// What one call may copy before it lets go of the lock.
+constexpr uint32_t kDirectSlice = 1 << 20;
+constexpr int kStepsPerCall = 64;
+// A shorter write gains nothing by a system call, since its tail wakes the peer anyway.
+constexpr uint32_t kLeastKernelWrite = 32 << 10;
+
+static_assert(static_cast<int>(Kind::kSend) == static_cast<int>(Opcode::kSend) &&
+              static_cast<int>(Kind::kWrite) == static_cast<int>(Opcode::kWrite) &&
+              static_cast<int>(Kind::kRead) == static_cast<int>(Opcode::kRead));
+
+/// At most `most` of what is left, such that the last part holds the whole tail.
+uint32_t next_part(uint32_t rest, uint32_t most) noexcept {
+  if (rest <= most) return rest;
+  return rest - most >= tavor::kTail ? most : most - tavor::kCacheLine;
+}
+
+}  // namespace
+
+inline bool Link::has_credit() const noexcept {
+  return sent_.credit - acknowledged_.credit < kOwnCredit || peer_->credit_lent < kSharedCredit;
+}
+
+inline void Link::commit(Kind kind, uint8_t flags, uint32_t length) noexcept {
+  peer_->out().commit(kind, flags, number_, length, served_);
+  credit_returned_ = served_.credit;
+  receipt_due_ = false;
+}
+
+void Link::retire_finished() noexcept {
+  while (Entry* request = queue_pair_->oldest_request()) {
+    const auto unacknowledged = static_cast<int32_t>(request->device_word - acknowledged_.requests);
+    if (request->opcode == Opcode::kRead) return;
+    if (request->opcode == Opcode::kWrite && unacknowledged > 0) return;
+    queue_pair_->retire(*request);
+  }
+}
+
+/// Its next `length` bytes are in the ring.
+[[gnu::always_inline]] inline void Link::commit_request(Entry& request, uint32_t length) noexcept {
+  const bool last = request.opcode == Opcode::kRead || sent_offset_ + length == request.length;
+  uint8_t flags = 0;
+  if (last) {
+    const bool waits = request.opcode == Opcode::kWrite || queue_pair_->oldest_request();
+    flags = kLast | (request.has(Entry::kSolicited) ? kSolicited : 0) |
+            (waits && !request.has(Entry::kSuppressed) ? kWantsReceipt : 0);
+  }
+  commit(static_cast<Kind>(request.opcode), flags, length);
+  records_at_last_request_ = peer_->out().records_written();
+
+  if (sent_.credit - acknowledged_.credit >= kOwnCredit) {
+    borrowed_ += credit_for(length);
+    peer_->credit_lent += credit_for(length);
+  }
+  sent_.credit += credit_for(length);
+  sent_offset_ = last ? 0 : sent_offset_ + length;
+  if (!last) return;
+  request.device_word = ++sent_.requests;
+  const bool done = request.opcode == Opcode::kSend && !queue_pair_->oldest_request();
+  queue_pair_->issued(request);
+  if (done) queue_pair_->retire(request);
+}
+
+void Link::doorbell() noexcept {
+  if (state_ != State::kOpen) [[unlikely]]
+    return;
+  Entry* request = queue_pair_->next_request();
+  if (request && send_small(*request) && !queue_pair_->requests().unissued()) [[likely]]
+    return;
+  transmit();
+  if (tavor::ListHook<Peer>::is_linked()) hub_.engine().expedite();
+}
+
+/// The short way for a send that fits in a slot, with nothing in its way.
+inline bool Link::send_small(Entry& request) noexcept {
+  if (request.opcode != Opcode::kSend || !is_inline(Kind::kSend, request.length) || owed_ != 0 ||
+      finishing_ || !has_credit()) {
+    return false;
+  }
+  std::byte* payload = peer_->out().reserve(Kind::kSend, request.length);
+  if (!payload || !queue_pair_->gather(request, 0, payload, request.length)) return false;
+  commit_request(request, request.length);
+  peer_->notify();
+  return true;
+}
+
+bool Link::transmit() noexcept {
+  Peer& peer = *peer_;
+  bool moved = false;
+  bool more = true;
+  for (int steps = 0; more && steps < kStepsPerCall; ++steps) {
+    const uint32_t records = peer.out().records_written();
+    Step step = owed_ != 0 ? control_step() : Step::kNothing;
+    // Responses and requests take turns, so that neither starves the other.
+    if (step == Step::kNothing && state_ == State::kOpen) {
+      if (!reads_.empty()) step = response_step();
+      if (step != Step::kNoRoom && state_ == State::kOpen) step = std::max(step, request_step());
+      if (step == Step::kNothing) step = closing_step();
+    }
+    if (records != peer.out().records_written()) {
+      moved = true;
+      peer.notify();
+    } else if (step == Step::kMoved) {  // A direct copy, which may have been long.
+      moved = true;
+      if (sent_offset_ > 0) break;
+    }
+    if (step == Step::kNoRoom) break;
+    more = step == Step::kMoved;
+  }
+  tavor::ListHook<Peer>::unlink();
+  if (more && peer_) peer.schedule(*this, false);
+  return moved;
+}
+
+Link::Step Link::control_step() noexcept {
+  const auto kind = static_cast<Kind>(std::countr_zero(owed_));
+  const tavor::Bytes payload = kind == Kind::kClose    ? std::as_bytes(std::span(&farewell_, 1))
+                               : kind <= Kind::kAccept ? tavor::Bytes(greeting_)
+                                                       : tavor::Bytes();
+  const auto length = static_cast<uint32_t>(payload.size());
+  std::byte* place = peer_->out().reserve(kind, length);
+  if (!place) return Step::kNoRoom;
+  std::copy(payload.begin(), payload.end(), place);
+  commit(kind, 0, length);
+  if (kind == Kind::kConnect) records_at_last_request_ = peer_->out().records_written();
+  owed_ &= ~bit(kind);
+  greeting_ = std::vector<std::byte>();
+  dispose_if_done();
+  return Step::kMoved;
+}
+
+Link::Step Link::response_step() noexcept {
+  auto& [rest, number] = reads_.front();
+  if (rest.length > 0 && queue_pair_->check_remote(rest.key, rest.address, rest.length,
+                                                   tavor::kRemoteRead) != tavor::Denial::kNone) {
+    refuse(number, Status::kRemoteAccess);
+    return Step::kMoved;
+  }
+  const uint32_t length = next_part(rest.length, kFragment);
+  std::byte* payload = peer_->out().reserve(Kind::kResponse, length);
+  if (!payload) return Step::kNoRoom;
+  tavor::copy(payload, reinterpret_cast<const std::byte*>(rest.address), length);
+  commit(Kind::kResponse, 0, length);
+  rest.address += length;
+  rest.length -= length;
+  if (rest.length == 0) reads_.erase(reads_.begin());
+  return Step::kMoved;
+}
+
+Link::Step Link::request_step() noexcept {
+  Entry* request = queue_pair_->next_request();
+  if (!request) return Step::kNothing;
+  const auto kind = static_cast<Kind>(request->opcode);
+  if (kind != Kind::kSend) {
+    if (const std::optional<Step> step = direct_step(*request)) return *step;
+  }
+  if (!has_credit()) return Step::kNothing;  // A receipt will come.
+
+  if (kind == Kind::kRead) sent_offset_ = 0;  // What direct copies began, it does again.
+  const uint32_t rest = request->length - sent_offset_;
+  const uint32_t length = kind == Kind::kRead ? 0 : next_part(rest, kFragment);
+  std::byte* payload = peer_->out().reserve(kind, length);
+  if (!payload) return Step::kNoRoom;
+  if (!queue_pair_->gather(*request, sent_offset_, payload, length)) {
+    fail(*request, Status::kLocalProtection);
+    return Step::kMoved;
+  }
+  if (kind != Kind::kSend) {
+    peer_->out().set_target({request->remote_address + sent_offset_, rest, request->remote_key});
+  }
+  commit_request(*request, length);
+  return Step::kMoved;
+}
+
+/// Nothing if the ring is to carry this step.
+std::optional<Link::Step> Link::direct_step(Entry& request) noexcept {
+  PeerMemory& memory = peer_->memory();
+  const bool mapped = memory.is_mappable(request.remote_key);
+  uint32_t rest = request.length - sent_offset_;
+  if (!mapped) {
+    // Two cores that poll copy faster through the ring than the kernel does.
+    if (!peer_->asleep() || !memory.kernel_copies()) return std::nullopt;
+    if (request.opcode == Opcode::kWrite) {
+      if (rest < kLeastKernelWrite) return std::nullopt;
+      rest -= tavor::kTail;  // The kernel promises nothing about how it stores.
+    }
+  }
+  if (queue_pair_->oldest_request()) return mapped ? std::optional(Step::kNothing) : std::nullopt;
+  if (peer_->has_unseen_close() ||
+      (sent_ != acknowledged_ && !peer_->has_served(records_at_last_request_))) {
+    return std::nullopt;
+  }
+
+  const uint32_t length = next_part(rest, kDirectSlice);
+  switch (memory.copy({*queue_pair_, request, sent_offset_, length, peer_domain_}, mapped)) {
+    case PeerMemory::Result::kUseRing: return std::nullopt;
+    case PeerMemory::Result::kLocalKeyDied: fail(request, Status::kLocalProtection); break;
+    case PeerMemory::Result::kPeerUnmapped: fail(request, Status::kRemoteAccess); break;
+    case PeerMemory::Result::kCopied:
+      sent_offset_ += length;
+      if (sent_offset_ < request.length) break;
+      sent_offset_ = 0;
+      queue_pair_->issued(request);
+      queue_pair_->retire(request);
+  }
+  return Step::kMoved;
+}
+
+/// What is left when no request can move: a receipt, or the end of a graceful disconnect.
+Link::Step Link::closing_step() noexcept {
+  const bool finished = finishing_ && queue_pair_->requests().idle();
+  if (!finished && !receipt_due_) return Step::kNothing;
+  if (!peer_->out().reserve(Kind::kReceipt, 0)) return Step::kNoRoom;
+  if (finished) {
+    end({.outcome = tavor::Outcome::kDisconnected, .graceful = true});
+  } else {
+    commit(Kind::kReceipt, 0, 0);
+  }
+  return Step::kMoved;
+}
+
+}  // namespace shm

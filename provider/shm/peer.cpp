@@ -1,0 +1,183 @@
+#include "provider/shm/peer.hpp"
+
+#include "dat/log.hpp"
+#include "provider/shm/hub.hpp"
+#include "provider/shm/link_receive.hpp"
+#include "provider/shm/listener.hpp"
+#include "provider/tavor/error.hpp"
+
+namespace shm {
+namespace {
+
+using tavor::Mapping;
+
+// One round ends after about this much, so that the program gets its events while they are warm.
+constexpr uint32_t kRoundBudget = 64 << 10;
+constexpr uint32_t kBudgetPerRecord = kRoundBudget / 64;
+
+}  // namespace
+
+Peer::Peer(Hub& hub, tavor::Fd socket, Hello hello, bool dialled)
+    : channel_(Mapping::of_sealed(hello.files[Hello::kChannel], sizeof(Channel),
+                                  Mapping::Mode::kWritable)),
+      ours_(channel_.as<Channel>().halves[dialled ? 0 : 1]),
+      theirs_(channel_.as<Channel>().halves[dialled ? 1 : 0]),
+      in_(ours_, theirs_),
+      out_(ours_, theirs_),
+      parity_(dialled ? 0 : 1),
+      lowest_free_(parity_),
+      hub_(hub),
+      adapter_(hello.adapter),
+      address_(hello.address),
+      memory_(hello.files[Hello::kKeys], process_of_our_user(socket).value_or(0), ours_,
+              hub.transport().settings().direct),
+      wake_(std::move(hello.files[Hello::kWake])),
+      socket_(std::move(socket)),
+      hang_up_(hub.engine().control(), socket_.get(), EPOLLRDHUP, [this](uint32_t) {
+        lost_ = true;
+        hub_.tidy();
+      }) {}
+
+bool Peer::work() noexcept {
+  bool worked = !pending_.empty() && transmit_pending();
+  worked |= receive();
+  if (std::exchange(urgent_, false)) transmit_pending();
+  return worked;
+}
+
+bool Peer::transmit_pending() noexcept {
+  bool worked = false;
+  // A link that has more to do goes to the back. When the ring is full, the rest keep their turn.
+  const Link* last = pending_.empty() ? nullptr : &pending_.back();
+  for (bool more = last; more && !pending_.empty();) {
+    Link& link = pending_.front();
+    const bool moved = link.transmit();
+    worked |= moved;
+    if (!moved && link.tavor::ListHook<Peer>::is_linked()) {
+      link.tavor::ListHook<Peer>::unlink();
+      pending_.push_front(link);
+      break;
+    }
+    more = &link != last;
+  }
+  return worked;
+}
+
+bool Peer::receive() noexcept {
+  uint32_t spent = 0;
+  bool delivered = false;
+  for (Header header; spent < kRoundBudget && trusted_ && in_.peek(header);) {
+    if (header.length > kFragment) [[unlikely]] {
+      lose("an overlong record");
+      break;
+    }
+    const Record record = in_.open(header);
+    Link* link = header.link < links_.size() ? links_[header.link] : nullptr;
+    if (link) [[likely]] {
+      // If this round has given the program something, it may well post more receives before the
+      // next: copying to the backlog can wait until then.
+      const Link::Taken taken = link->take(record, in_.receipt(), !delivered);
+      if (taken == Link::Taken::kNotYet) [[unlikely]]
+        break;
+      delivered |= taken == Link::Taken::kDone;
+    } else if (!take_connect(header, record)) {
+      break;
+    }
+    closes_seen_ += record.kind == Kind::kClose;
+    in_.consume(record);
+    spent += std::max(record.length, kBudgetPerRecord);
+    if (record.length > kBudgetPerRecord) give_room_back();
+  }
+  if (spent > 0) give_room_back();
+  return spent > 0;
+}
+
+inline void Peer::give_room_back() noexcept {
+  if (!in_.publish()) return;
+  tavor::full_fence();  // Pairs with the one in Hub::arm.
+  if (theirs_.sleep.load(std::memory_order_relaxed) == Sleep::kUntilRecordOrRoom) wake();
+}
+
+bool Peer::take_connect(Header header, const Record& record) noexcept {
+  const uint32_t number = header.link;
+  const std::optional<Greeting> greeting = greeting_in(record);
+  if (record.kind != Kind::kConnect || !greeting || number % 2 == parity_ || number >= kMaxLinks) {
+    lose("a record for no link");
+    return false;
+  }
+  try {
+    if (links_.size() <= number) links_.resize(number + 1);
+    links_[number] = new Link(hub_, *this, number, *greeting);
+  } catch (const std::bad_alloc&) {
+    lose("a request that we have no memory to answer");
+    return false;
+  }
+  Link& link = *links_[number];
+  if (Listener* listener = lost_ ? nullptr : hub_.listener_on(greeting->to_port)) {
+    listener->deliver(link, address_.with_port(greeting->from_port),
+                      record.payload().subspan(sizeof *greeting));
+  } else {
+    link.end(tavor::Outcome::kNoListener);
+  }
+  return true;
+}
+
+void Peer::lose(const char* violation) noexcept {
+  dat::log(dat::Log::kError, "dropping a peer on this host, which sent %s", violation);
+  trusted_ = false;
+  lost_ = true;
+  hub_.tidy_soon();
+}
+
+void Peer::wake() noexcept {
+  if (theirs_.sleep.exchange(Sleep::kAwake) != Sleep::kAwake) signal_eventfd(wake_);
+}
+
+void Peer::announce_sleep() noexcept {
+  ours_.sleep.store(pending_.empty() ? Sleep::kUntilRecord : Sleep::kUntilRecordOrRoom,
+                    std::memory_order_relaxed);
+}
+
+bool Peer::has_work() noexcept {
+  return in_.has_record() || (!pending_.empty() && out_.reserve(Kind::kSend, kFragment));
+}
+
+bool Peer::listens_at(const tavor::Address& address) const noexcept {
+  return std::find(listeners_.begin(), listeners_.end(), address) != listeners_.end();
+}
+
+void Peer::wind_up() noexcept {
+  // Bounded, since a peer that has hung up can still write.
+  for (uint32_t rounds = 0; rounds < kSlots && receive(); ++rounds) {
+  }
+  const bool orderly = trusted_ && theirs_.adapter_closed;
+  for (Link* link : links_) {
+    if (link) link->peer_gone(orderly ? tavor::Outcome::kDisconnected : tavor::Outcome::kBroken);
+  }
+}
+
+void Peer::wait_until_untouched(tavor::Key key) const noexcept {
+  for (unsigned attempt = 0;
+       theirs_.touching.load(std::memory_order_acquire) == key && memory_.peer_is_alive();
+       ++attempt) {
+    tavor::back_off(attempt);
+  }
+}
+
+uint32_t Peer::add(Link& link) {
+  uint32_t number = lowest_free_;
+  while (number < links_.size() && links_[number]) number += 2;
+  if (number >= kMaxLinks) tavor::fail("connecting to a peer that closes nothing", ENOSPC);
+  if (links_.size() <= number) links_.resize(number + 1);
+  links_[number] = &link;
+  lowest_free_ = number + 2;
+  return number;
+}
+
+void Peer::remove(Link& link, uint32_t number) noexcept {
+  link.tavor::ListHook<Peer>::unlink();
+  links_[number] = nullptr;
+  if (number % 2 == parity_) lowest_free_ = std::min(lowest_free_, number);
+}
+
+}  // namespace shm

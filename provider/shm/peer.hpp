@@ -1,0 +1,119 @@
+// Another adapter on this host, and the channel that carries all links to it.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "provider/shm/handshake.hpp"
+#include "provider/shm/link.hpp"
+#include "provider/shm/peer_memory.hpp"
+
+namespace shm {
+
+class Peer {
+ public:
+  /// Takes the socket, whose end tells of the peer's.
+  Peer(Hub& hub, tavor::Fd socket, Hello hello, bool dialled);
+  Peer(const Peer&) = delete;
+  Peer& operator=(const Peer&) = delete;
+
+  uint64_t adapter() const noexcept { return adapter_; }
+  const tavor::Address& address() const noexcept { return address_; }
+
+  // ---- For the hub
+
+  bool progress() noexcept { return (!pending_.empty() || in_.has_record()) && work(); }
+  /// The three steps of going to sleep, with a fence between the first two.
+  void announce_sleep() noexcept;
+  bool has_work() noexcept;
+  void announce_awake() noexcept {
+    if (ours_.sleep.load(std::memory_order_relaxed) == Sleep::kAwake) return;
+    ours_.sleep.store(Sleep::kAwake, std::memory_order_relaxed);
+  }
+
+  /// Where this peer was found listening.
+  bool listens_at(const tavor::Address& address) const noexcept;
+  void remember_listener(const tavor::Address& address) { listeners_.push_back(address); }
+  void forget_listeners() noexcept { listeners_.clear(); }
+
+  /// Whether it has hung up or broken the protocol, and is to be dropped.
+  bool lost() const noexcept { return lost_; }
+  /// Serves what the peer left in the ring, then ends every link.
+  void wind_up() noexcept;
+  void announce_adapter_closed() noexcept { ours_.adapter_closed = true; }
+  /// Waits until the peer no longer copies by one of our keys, which is dead already.
+  void wait_until_untouched(tavor::Key key) const noexcept;
+
+  // ---- For links
+
+  uint32_t add(Link& link);
+  void remove(Link& link, uint32_t number) noexcept;
+
+  RingWriter& out() noexcept { return out_; }
+  /// After records have been written.
+  void notify() noexcept {
+    // Pairs with the fence in Hub::arm: either it sees the record, or we see it asleep.
+    tavor::full_fence();
+    if (asleep()) [[unlikely]]
+      wake();
+  }
+  bool asleep() const noexcept {
+    return theirs_.sleep.load(std::memory_order_relaxed) != Sleep::kAwake;
+  }
+
+  /// Has the link transmit in the next round; or in this one, if `urgent`.
+  void schedule(Link& link, bool urgent) noexcept {
+    if (!link.tavor::ListHook<Peer>::is_linked()) pending_.push_back(link);
+    urgent_ |= urgent;
+  }
+
+  PeerMemory& memory() noexcept { return memory_; }
+  /// Whether the peer has served all requests in our first `records`, so that a direct copy
+  /// would overtake none.
+  bool has_served(uint32_t records) const noexcept {
+    return out_.is_read(records) && theirs_.backlogs.load(std::memory_order_acquire) == 0;
+  }
+  /// Whether it has ended a link that we still take for open.
+  bool has_unseen_close() const noexcept {
+    return theirs_.links_closed.load(std::memory_order_relaxed) != closes_seen_ ||
+           theirs_.adapter_closed.load(std::memory_order_relaxed);
+  }
+  void count_close_sent() noexcept { ++ours_.links_closed; }
+  void count_backlogs(int change) noexcept { ours_.backlogs += change; }
+
+  uint32_t credit_lent = 0;  // Of kSharedCredit.
+
+ private:
+  bool work() noexcept;
+  bool receive() noexcept;
+  bool transmit_pending() noexcept;
+  bool take_connect(Header header, const Record& record) noexcept;
+  void give_room_back() noexcept;
+  void wake() noexcept;
+  void lose(const char* violation) noexcept;
+
+  tavor::Mapping channel_;
+  Half& ours_;
+  Half& theirs_;
+  RingReader in_;
+  RingWriter out_;
+  tavor::List<Link, Peer> pending_;
+  std::vector<Link*> links_;  // By number.
+  bool urgent_ = false;
+  bool lost_ = false;
+  bool trusted_ = true;
+  uint32_t closes_seen_ = 0;
+  uint32_t parity_;
+  uint32_t lowest_free_;  // No number of ours below it is free.
+
+  Hub& hub_;
+  uint64_t adapter_;
+  tavor::Address address_;
+  std::vector<tavor::Address> listeners_;
+  PeerMemory memory_;
+  tavor::Fd wake_;
+  tavor::Fd socket_;
+  tavor::Watch hang_up_;
+};
+
+}  // namespace shm

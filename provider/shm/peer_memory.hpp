@@ -1,0 +1,63 @@
+// RDMA that the initiator carries out alone, on the peer's own memory.
+#pragma once
+
+#include <array>
+
+#include "provider/shm/layout.hpp"
+#include "provider/tavor/queue_pair.hpp"
+
+namespace shm {
+
+class PeerMemory {
+ public:
+  /// One step of a write or a read.
+  struct Slice {
+    const tavor::QueuePair& queue_pair;
+    const tavor::Entry& request;
+    uint32_t offset;
+    uint32_t length;
+    uint32_t peer_domain;
+  };
+
+  enum class Result { kCopied, kUseRing, kLocalKeyDied, kPeerUnmapped };
+
+  PeerMemory(const tavor::Fd& key_file, pid_t process, Half& ours, bool allowed);
+
+  bool peer_is_alive() const noexcept { return owner_is_alive(keys_.as<const tavor::KeyFile>()); }
+
+  /// A hint: whether `key` stands for a shared file, which we can map and copy to like our own.
+  bool is_mappable(tavor::Key key) noexcept {
+    const tavor::Grant* grant = can_map_ ? remote_.find(key) : nullptr;
+    return grant && grant->backing.fd >= 0;
+  }
+  /// A hint: whether the kernel lets us copy to and from the peer.
+  bool kernel_copies() const noexcept { return kernel_copies_; }
+
+  /// Anything that the peer would refuse gives kUseRing, so that it is the one to say so.
+  /// Only a mapped copy lands a write's tail last.
+  Result copy(const Slice& slice, bool mapped) noexcept;
+
+ private:
+  struct View {
+    tavor::Key key = 0;
+    tavor::Mapping pages;
+    std::byte* start = nullptr;  // Of the region.
+    uint64_t length = 0;
+  };
+
+  Result copy_mapped(const Slice& slice, const tavor::Grant& grant) noexcept;
+  Result copy_by_kernel(const Slice& slice) noexcept;
+  const View* view_of(tavor::Key key, const tavor::Grant& grant) noexcept;
+  View map(tavor::Key key, const tavor::Grant& grant) const;
+
+  tavor::Mapping keys_;
+  tavor::RemoteKeys remote_;
+  Half& ours_;
+  pid_t process_;
+  bool can_map_;
+  bool kernel_copies_;
+  std::array<View, 16> views_;
+  size_t next_view_ = 0;
+};
+
+}  // namespace shm

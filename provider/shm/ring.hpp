@@ -1,0 +1,139 @@
+// The two ends of a single-writer, single-reader ring of records.
+#pragma once
+
+#include <bit>
+#include <cstring>
+#include <optional>
+
+#include "provider/shm/layout.hpp"
+
+namespace shm {
+
+/// A record's fixed part, copied out of shared memory. Only the payload is still the peer's.
+struct Record {
+  bool has(Flag flag) const noexcept { return flags & flag; }
+  tavor::Bytes payload() const noexcept { return {data, length}; }
+
+  Kind kind;
+  uint8_t flags;
+  uint32_t length;
+  Target target;
+  const std::byte* data;
+};
+
+/// Nothing if the record has no room for one, or too much private data after it.
+inline std::optional<Greeting> greeting_in(const Record& record) noexcept {
+  Greeting greeting;
+  if (record.length - sizeof greeting > kMaxPrivateData) return std::nullopt;
+  std::memcpy(&greeting, record.data, sizeof greeting);
+  return greeting;
+}
+
+constexpr uint64_t lap_of(uint32_t slot_position) { return (slot_position / kSlots + 1) & 0xff; }
+constexpr uint32_t bulk_room_for(Kind kind, uint32_t length) {
+  return is_inline(kind, length) ? 0 : (length + 63) / 64 * 64;
+}
+
+class RingWriter {
+ public:
+  RingWriter(Half& ours, const Half& theirs) noexcept : ours_(ours), theirs_(theirs) {}
+
+  /// Where the next record's payload goes; null if the ring has no room for it.
+  std::byte* reserve(Kind kind, uint32_t length) noexcept {
+    const uint32_t bulk = bulk_room_for(kind, length);
+    if (!fits(bulk)) [[unlikely]] {
+      // Pairs with the release in RingReader::publish: the reader has done with what it frees.
+      read_ = theirs_.read.load(std::memory_order_acquire);
+      if (!fits(bulk)) return nullptr;
+    }
+    return bulk > 0 ? &ours_.bulk[written_.bulk % kBulkSize] : &slot().body[target_size(kind)];
+  }
+  void set_target(const Target& target) noexcept {
+    std::memcpy(slot().body.data(), &target, sizeof target);
+  }
+  void commit(Kind kind, uint8_t flags, uint32_t link, uint32_t length, Receipt receipt) noexcept {
+    slot().receipt = receipt;
+    const Header header{lap_of(written_.slots), kind, flags, link, length};
+    slot().header.store(std::bit_cast<uint64_t>(header), std::memory_order_release);
+    ++written_.slots;
+    written_.bulk += bulk_room_for(kind, length);
+  }
+
+  uint32_t records_written() const noexcept { return written_.slots; }
+  /// Whether the reader is past the first `count` records. That must have been a recent count.
+  bool is_read(uint32_t count) const noexcept {
+    const Position read = theirs_.read.load(std::memory_order_acquire);
+    return written_.slots - count >= written_.slots - read.slots;
+  }
+
+ private:
+  Slot& slot() noexcept { return ours_.slots[written_.slots % kSlots]; }
+  // A false position only stalls or garbles this ring: every index is taken modulo its size.
+  bool fits(uint32_t bulk) const noexcept {
+    return written_.slots - read_.slots < kSlots &&
+           (bulk == 0 || written_.bulk - read_.bulk <= kBulkSize - bulk);
+  }
+
+  Half& ours_;
+  const Half& theirs_;
+  Position written_{};
+  Position read_{};
+};
+
+class RingReader {
+ public:
+  RingReader(Half& ours, const Half& theirs) noexcept : ours_(ours), theirs_(theirs) {}
+
+  /// Loads the next header, and says whether it is a new record's.
+  bool peek(Header& header) const noexcept {
+    // Pairs with the release in RingWriter::commit: the rest is there once the header is.
+    header = std::bit_cast<Header>(slot().header.load(std::memory_order_acquire));
+    return header.lap == lap_of(read_.slots);
+  }
+  bool has_record() const noexcept {
+    Header header;
+    return peek(header);
+  }
+
+  /// The header's length must have been checked against kFragment.
+  Record open(Header header) const noexcept {
+    Record record{header.kind, static_cast<uint8_t>(header.flags),
+                  static_cast<uint32_t>(header.length)};
+    std::memcpy(&record.target, slot().body.data(), sizeof record.target);
+    record.data = is_inline(record.kind, record.length) ? &slot().body[target_size(record.kind)]
+                                                        : &theirs_.bulk[read_.bulk % kBulkSize];
+    // From here on the compiler may not go back to the slot for what we check.
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    return record;
+  }
+  Receipt receipt() const noexcept {
+    return std::bit_cast<Receipt>(
+        __atomic_load_n(reinterpret_cast<const uint64_t*>(&slot().receipt), __ATOMIC_RELAXED));
+  }
+  void consume(const Record& record) noexcept {
+    ++read_.slots;
+    read_.bulk += bulk_room_for(record.kind, record.length);
+  }
+
+  /// Gives the room back. True every quarter of the ring, which is often enough to wake a writer
+  /// that waits for room: it waits only when the ring is nearly full.
+  bool publish() noexcept {
+    ours_.read.store(read_, std::memory_order_release);
+    if (read_.slots - announced_.slots < kSlots / 4 &&
+        read_.bulk - announced_.bulk < kBulkSize / 4) {
+      return false;
+    }
+    announced_ = read_;
+    return true;
+  }
+
+ private:
+  const Slot& slot() const noexcept { return theirs_.slots[read_.slots % kSlots]; }
+
+  Half& ours_;
+  const Half& theirs_;
+  Position read_{};
+  Position announced_{};
+};
+
+}  // namespace shm

@@ -1,0 +1,14 @@
+// The network interfaces of this host.
+#pragma once
+
+#include <string>
+
+#include "provider/tavor/address.hpp"
+
+namespace tavor {
+
+/// An interface's first IPv4 address, else its first routable IPv6 one. `name` may instead be an
+/// address that an interface has. Fails with ENODEV, ENETDOWN or EADDRNOTAVAIL.
+Address address_of(const std::string& name);
+
+}  // namespace tavor
