@@ -17,6 +17,7 @@ threads_dep = dependency('threads')
 
 subdir('dat')
 subdir('provider')
+subdir('udapl')
 subdir('examples')
 subdir('dapltest')
 subdir('man')

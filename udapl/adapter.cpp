@@ -1,0 +1,60 @@
+#include "udapl/adapter.hpp"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "dat/log.hpp"
+#include "provider/shm/device.hpp"
+#include "provider/tavor/interface.hpp"
+#include "udapl/result.hpp"
+
+namespace udapl {
+namespace {
+
+using tavor::Transport;
+
+struct InstanceData {
+  std::vector<std::string> words;  // All but the settings.
+  tavor::Settings settings;
+
+  bool is(std::string_view kind, size_t word_count) const {
+    return words.size() == word_count && tavor::same_word(words[0], kind);
+  }
+};
+
+InstanceData parse(std::string_view text) {
+  InstanceData data;
+  while (!text.empty()) {
+    const std::string_view word = text.substr(0, text.find_first_of(" \t"));
+    text.remove_prefix(std::min(word.size() + 1, text.size()));
+    if (word.find('=') != word.npos) {
+      if (!data.settings.parse(word)) throw Refusal(bad_argument(1));
+    } else if (!word.empty()) {
+      data.words.emplace_back(word);
+    }
+  }
+  return data;
+}
+
+std::unique_ptr<Transport> open_software(const tavor::Address& address,
+                                         const tavor::Settings& settings) {
+  auto transport = std::make_unique<Transport>(settings);
+  if (settings.shm) transport->add(shm::make_device(*transport));
+  transport->start(address);
+  return transport;
+}
+
+}  // namespace
+
+std::unique_ptr<Transport> open_adapter(std::string_view instance_data) {
+  const InstanceData data = parse(instance_data);
+  if (data.is("local", 1)) return open_software(*tavor::Address::parse("127.0.0.1"), data.settings);
+  if (data.is("tcp", 2)) return open_software(tavor::address_of(data.words[1]), data.settings);
+
+  dat::log(dat::Log::kError, "instance data '%.*s' is not 'local', 'tcp IFNAME' or 'verbs IFNAME'",
+           static_cast<int>(instance_data.size()), instance_data.data());
+  throw Refusal(bad_argument(1));
+}
+
+}  // namespace udapl

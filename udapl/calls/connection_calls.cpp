@@ -1,0 +1,154 @@
+// Connecting and disconnecting: the active side, dat_psp_*, dat_rsp_* and dat_cr_*.
+#include "udapl/calls/patterns.hpp"
+#include "udapl/cr.hpp"
+
+namespace udapl {
+namespace {
+
+/// Refuses a bad size at `size_position`, or a missing pointer after it.
+tavor::Bytes private_bytes(const Ia& ia, DAT_COUNT size, const void* data, int size_position) {
+  if (static_cast<uint32_t>(size) > ia.can().max_private_data) {
+    throw Refusal(bad_argument(size_position));
+  }
+  if (!data && size > 0) throw Refusal(bad_argument(size_position + 1));
+  return {static_cast<const std::byte*>(data), static_cast<size_t>(size)};
+}
+
+DAT_RETURN ep_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR remote, DAT_CONN_QUAL qualifier,
+                      DAT_TIMEOUT timeout, DAT_COUNT data_size, DAT_PVOID data, DAT_QOS qos,
+                      DAT_CONNECT_FLAGS flags) noexcept {
+  return with<Ep>(handle, [&](Ep& ep) {
+    if (!remote) return bad_argument(2);
+    const auto address = tavor::Address::from(*remote);
+    if (!address || address->family() != ep.ia().transport().address().family()) {
+      return error(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNSUPPORTED);
+    }
+    if (qualifier == 0) return bad_argument(3);
+    if (timeout == 0) return bad_argument(4);
+    if ((qos & ~kEveryQos) || flags != DAT_CONNECT_DEFAULT_FLAG) {
+      return error(DAT_MODEL_NOT_SUPPORTED);
+    }
+    return ep.connect({*address, qualifier, timeout}, private_bytes(ep.ia(), data_size, data, 5));
+  });
+}
+
+DAT_RETURN ep_dup_connect(DAT_EP_HANDLE handle, DAT_EP_HANDLE model_handle, DAT_TIMEOUT timeout,
+                          DAT_COUNT data_size, DAT_PVOID data, DAT_QOS qos) noexcept {
+  return with<Ep>(handle, [&](Ep& ep) {
+    const Ep* model = Ep::from(model_handle, ep.ia());
+    if (!model) return bad_handle(Ep::kInvalid);
+    if (model->state() != DAT_EP_STATE_CONNECTED) return model->wrong_state();
+    if (timeout == 0) return bad_argument(3);
+    if (qos & ~kEveryQos) return error(DAT_MODEL_NOT_SUPPORTED);
+    return ep.connect(model->destination(timeout), private_bytes(ep.ia(), data_size, data, 4));
+  });
+}
+
+DAT_RETURN ep_disconnect(DAT_EP_HANDLE handle, DAT_CLOSE_FLAGS flags) noexcept {
+  return with<Ep>(handle, [&](Ep& ep) {
+    if (flags != DAT_CLOSE_ABRUPT_FLAG && flags != DAT_CLOSE_GRACEFUL_FLAG) return bad_argument(2);
+    return ep.disconnect(flags == DAT_CLOSE_GRACEFUL_FLAG);
+  });
+}
+
+DAT_RETURN ep_reset(DAT_EP_HANDLE handle) noexcept {
+  return with<Ep>(handle, [](Ep& ep) { return ep.reset(); });
+}
+
+/// The EVD for a new service point.
+Evd& ready_to_listen(Ia& ia, DAT_EVD_HANDLE evd_handle) {
+  Evd* evd = Evd::taking(DAT_EVD_CR_FLAG, evd_handle, ia);
+  if (!evd) throw Refusal(bad_handle(DAT_INVALID_HANDLE_EVD_CR));
+  ia.for_each<Rsp>([](Rsp& rsp) { rsp.free_port_if_spent(); });
+  return *evd;
+}
+
+DAT_RETURN create_psp(Ia& ia, DAT_CONN_QUAL qualifier, DAT_EVD_HANDLE evd_handle,
+                      DAT_PSP_FLAGS flags, DAT_PSP_HANDLE* psp_handle) {
+  Evd& evd = ready_to_listen(ia, evd_handle);
+  if (flags != DAT_PSP_CONSUMER_FLAG && flags != DAT_PSP_PROVIDER_FLAG) return bad_argument(4);
+  return psp_handle ? created(new Psp(evd, qualifier, flags), psp_handle) : bad_argument(5);
+}
+
+DAT_RETURN psp_create(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL qualifier, DAT_EVD_HANDLE evd_handle,
+                      DAT_PSP_FLAGS flags, DAT_PSP_HANDLE* psp_handle) noexcept {
+  return with<Ia>(ia_handle, [&](Ia& ia) {
+    if (qualifier == 0) return bad_argument(2);
+    return create_psp(ia, qualifier, evd_handle, flags, psp_handle);
+  });
+}
+
+DAT_RETURN psp_create_any(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL* qualifier,
+                          DAT_EVD_HANDLE evd_handle, DAT_PSP_FLAGS flags,
+                          DAT_PSP_HANDLE* psp_handle) noexcept {
+  const DAT_RETURN result = with<Ia>(ia_handle, [&](Ia& ia) -> DAT_RETURN {
+    if (!qualifier) return bad_argument(2);
+    if (const DAT_RETURN problem = create_psp(ia, 0, evd_handle, flags, psp_handle)) return problem;
+    *qualifier = Psp::from(*psp_handle)->qualifier();
+    return DAT_SUCCESS;
+  });
+  return result == error(DAT_CONN_QUAL_IN_USE) ? error(DAT_CONN_QUAL_UNAVAILABLE) : result;
+}
+
+DAT_RETURN rsp_create(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL qualifier, DAT_EP_HANDLE ep_handle,
+                      DAT_EVD_HANDLE evd_handle, DAT_RSP_HANDLE* rsp_handle) noexcept {
+  return with<Ia>(ia_handle, [&](Ia& ia) {
+    Ep* ep = Ep::from(ep_handle, ia);
+    if (qualifier == 0) return bad_argument(2);
+    if (ep_handle && !ep) return bad_handle(Ep::kInvalid);
+    Evd& evd = ready_to_listen(ia, evd_handle);
+    if (!rsp_handle) return bad_argument(5);
+    if (ep && ep->state() != DAT_EP_STATE_UNCONNECTED) return ep->wrong_state();
+    return created(new Rsp(evd, qualifier, ep), rsp_handle);
+  });
+}
+
+DAT_RETURN cr_accept(DAT_CR_HANDLE handle, DAT_EP_HANDLE ep_handle, DAT_COUNT data_size,
+                     DAT_PVOID data) noexcept {
+  return with<Cr>(handle, [&](Cr& cr) {
+    const DAT_RETURN result = cr.accept(ep_handle, private_bytes(cr.ia(), data_size, data, 3));
+    if (result == DAT_SUCCESS) delete &cr;
+    return result;
+  });
+}
+
+DAT_RETURN cr_reject(DAT_CR_HANDLE handle) noexcept {
+  return with<Cr>(handle, [](Cr& cr) -> DAT_RETURN {
+    cr.reject();
+    delete &cr;
+    return DAT_SUCCESS;
+  });
+}
+
+DAT_RETURN cr_handoff(DAT_CR_HANDLE handle, DAT_CONN_QUAL qualifier) noexcept {
+  return with<Cr>(handle, [&](Cr& cr) -> DAT_RETURN {
+    ServicePoint* next = ServicePoint::find(cr.ia(), qualifier);
+    if (!next) return bad_argument(2);
+    auto request = cr.give_up();
+    delete &cr;
+    next->requested(std::move(request));
+    return DAT_SUCCESS;
+  });
+}
+
+}  // namespace
+
+void add_connection_calls(DAT_PROVIDER& table) noexcept {
+  table.ep_connect_func = ep_connect;
+  table.ep_dup_connect_func = ep_dup_connect;
+  table.ep_disconnect_func = ep_disconnect;
+  table.ep_reset_func = ep_reset;
+  table.psp_create_func = psp_create;
+  table.psp_create_any_func = psp_create_any;
+  table.psp_query_func = query<Psp, DAT_PSP_FIELD_ALL>;
+  table.psp_free_func = free_unless_used<Psp>;
+  table.rsp_create_func = rsp_create;
+  table.rsp_query_func = query<Rsp, DAT_RSP_FIELD_ALL>;
+  table.rsp_free_func = free_unless_used<Rsp>;
+  table.cr_query_func = query<Cr, DAT_CR_FIELD_ALL>;
+  table.cr_accept_func = cr_accept;
+  table.cr_reject_func = cr_reject;
+  table.cr_handoff_func = cr_handoff;
+}
+
+}  // namespace udapl

@@ -1,0 +1,147 @@
+// dat_evd_* and dat_cno_*.
+#include "udapl/calls/patterns.hpp"
+#include "udapl/cno.hpp"
+#include "udapl/limits.hpp"
+
+namespace udapl {
+namespace {
+
+/// Runs a blocking call with cancellation off, but for its sleeps: MVAPICH2 cancels a waiter
+/// asynchronously, which could otherwise strike while it holds the lock. Such a cancellation can
+/// unwind only through frames with nothing to clean up, which is why `body` is kept out of line.
+template <class T, class Body>
+DAT_RETURN blocking(DAT_HANDLE handle, Body body) {
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  const DAT_RETURN result = [&]() __attribute__((noinline)) {
+    return locked<T>(handle, [&](T& object) { return body(object, cancel_state); });
+  }
+  ();
+  pthread_setcancelstate(cancel_state, nullptr);
+  return result;
+}
+
+DAT_RETURN evd_create(DAT_IA_HANDLE ia_handle, DAT_COUNT length, DAT_CNO_HANDLE cno_handle,
+                      DAT_EVD_FLAGS flags, DAT_EVD_HANDLE* evd_handle) noexcept {
+  return with<Ia>(ia_handle, [&](Ia& ia) {
+    Cno* cno = Cno::from(cno_handle, ia);
+    if (length <= 0) return bad_argument(2);
+    if (length > kMaxEvdLength) return error(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_TEVD);
+    if (cno_handle && !cno) return bad_handle(Cno::kInvalid);
+    if (flags & ~(DAT_EVD_DEFAULT_FLAG | DAT_EVD_SOFTWARE_FLAG)) return bad_argument(4);
+    if (!evd_handle) return bad_argument(5);
+    Evd* evd = new Evd(ia, length, flags);
+    evd->set_cno(cno);
+    return created(evd, evd_handle);
+  });
+}
+
+DAT_RETURN evd_resize(DAT_EVD_HANDLE handle, DAT_COUNT length) noexcept {
+  return with<Evd>(handle, [&](Evd& evd) { return evd.resize(length); });
+}
+
+DAT_RETURN evd_modify_cno(DAT_EVD_HANDLE handle, DAT_CNO_HANDLE cno_handle) noexcept {
+  return with<Evd>(handle, [&](Evd& evd) -> DAT_RETURN {
+    Cno* cno = Cno::from(cno_handle, evd.ia());
+    if (cno_handle && !cno) return bad_handle(Cno::kInvalid);
+    evd.set_cno(cno);
+    return DAT_SUCCESS;
+  });
+}
+
+template <void (Evd::*kSwitch)(bool) noexcept, bool kOn>
+DAT_RETURN evd_switch(DAT_EVD_HANDLE handle) noexcept {
+  return with<Evd>(handle, [](Evd& evd) -> DAT_RETURN {
+    (evd.*kSwitch)(kOn);
+    return DAT_SUCCESS;
+  });
+}
+
+DAT_RETURN evd_post_se(DAT_EVD_HANDLE handle, const DAT_EVENT* event) noexcept {
+  return with<Evd>(handle, [&](Evd& evd) -> DAT_RETURN {
+    if (!evd.takes(DAT_EVD_SOFTWARE_FLAG)) return bad_argument(1);
+    if (!event || event->event_number != DAT_SOFTWARE_EVENT) return bad_argument(2);
+    if (evd.full()) return error(DAT_QUEUE_FULL);
+    evd.post(DAT_SOFTWARE_EVENT, {.software_event_data = event->event_data.software_event_data});
+    return DAT_SUCCESS;
+  });
+}
+
+DAT_RETURN evd_dequeue(DAT_EVD_HANDLE handle, DAT_EVENT* event) noexcept {
+  Evd* evd = Evd::from(handle);
+  if (!evd) [[unlikely]]
+    return bad_handle(Evd::kInvalid);
+  if (!event) [[unlikely]]
+    return bad_argument(2);
+  tavor::Engine& engine = evd->ia().engine();
+  std::unique_lock guard(engine.lock());
+  if (evd->has_waiter()) [[unlikely]]
+    return error(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_WAITER);
+  engine.attend();
+  if (evd->size() == 0) {
+    engine.poll();
+    if (evd->size() == 0) {
+      const uint32_t idle_polls = engine.idle_polls();
+      guard.unlock();
+      tavor::Engine::rest(idle_polls);
+      return error(DAT_QUEUE_EMPTY);
+    }
+  }
+  evd->take(*event);
+  return DAT_SUCCESS;
+}
+
+DAT_RETURN evd_wait(DAT_EVD_HANDLE handle, DAT_TIMEOUT timeout, DAT_COUNT threshold,
+                    DAT_EVENT* event, DAT_COUNT* more) {
+  return blocking<Evd>(handle, [&](Evd& evd, int cancel_state) {
+    if (!event) return bad_argument(4);
+    if (!more) return bad_argument(5);
+    return evd.wait(timeout, static_cast<uint32_t>(threshold), cancel_state, *event, *more);
+  });
+}
+
+DAT_RETURN cno_create(DAT_IA_HANDLE ia_handle, DAT_OS_WAIT_PROXY_AGENT agent,
+                      DAT_CNO_HANDLE* cno_handle) noexcept {
+  return with<Ia>(ia_handle, [&](Ia& ia) {
+    if (!Cno::accepts(agent)) return bad_argument(2);
+    return cno_handle ? created(new Cno(ia, agent), cno_handle) : bad_argument(3);
+  });
+}
+
+DAT_RETURN cno_modify_agent(DAT_CNO_HANDLE handle, DAT_OS_WAIT_PROXY_AGENT agent) noexcept {
+  return with<Cno>(handle, [&](Cno& cno) -> DAT_RETURN {
+    if (!Cno::accepts(agent)) return bad_argument(2);
+    cno.set_agent(agent);
+    return DAT_SUCCESS;
+  });
+}
+
+DAT_RETURN cno_wait(DAT_CNO_HANDLE handle, DAT_TIMEOUT timeout, DAT_EVD_HANDLE* evd) {
+  return blocking<Cno>(handle, [&](Cno& cno, int cancel_state) {
+    return evd ? cno.wait(timeout, cancel_state, *evd) : bad_argument(3);
+  });
+}
+
+}  // namespace
+
+void add_event_calls(DAT_PROVIDER& table) noexcept {
+  table.evd_create_func = evd_create;
+  table.evd_query_func = query<Evd, DAT_EVD_FIELD_ALL>;
+  table.evd_resize_func = evd_resize;
+  table.evd_modify_cno_func = evd_modify_cno;
+  table.evd_enable_func = evd_switch<&Evd::set_enabled, true>;
+  table.evd_disable_func = evd_switch<&Evd::set_enabled, false>;
+  table.evd_clear_unwaitable_func = evd_switch<&Evd::set_waitable, true>;
+  table.evd_set_unwaitable_func = evd_switch<&Evd::set_waitable, false>;
+  table.evd_post_se_func = evd_post_se;
+  table.evd_dequeue_func = evd_dequeue;
+  table.evd_wait_func = evd_wait;
+  table.evd_free_func = free_unless_used<Evd, DAT_INVALID_STATE_EVD_IN_USE>;
+  table.cno_create_func = cno_create;
+  table.cno_modify_agent_func = cno_modify_agent;
+  table.cno_query_func = query<Cno, DAT_CNO_FIELD_ALL>;
+  table.cno_wait_func = cno_wait;
+  table.cno_free_func = free_unless_used<Cno, DAT_INVALID_STATE_CNO_IN_USE>;
+}
+
+}  // namespace udapl

@@ -1,0 +1,56 @@
+// The shapes that many entry points share.
+#pragma once
+
+#include <mutex>
+
+#include "udapl/calls/calls.hpp"
+#include "udapl/guarded.hpp"
+#include "udapl/ia.hpp"
+
+namespace udapl {
+
+/// Calls `body` with the object behind `handle`, under its IA's lock. For posts and polls, which
+/// neither throw nor reach a cancellation point.
+template <class T, class Body>
+[[gnu::always_inline]] inline DAT_RETURN locked(DAT_HANDLE handle, Body body) {
+  T* object = T::from(handle);
+  if (!object) [[unlikely]]
+    return bad_handle(T::kInvalid);
+  const std::lock_guard guard(object->ia().lock());
+  return body(*object);
+}
+
+/// The same for any other call.
+template <class T, class Body>
+DAT_RETURN with(DAT_HANDLE handle, Body body) noexcept {
+  return guarded([&] { return locked<T>(handle, body); });
+}
+
+/// Hands a new object to the program.
+template <class T>
+DAT_RETURN created(T* object, DAT_HANDLE* handle) noexcept {
+  *handle = object->handle();
+  return DAT_SUCCESS;
+}
+
+/// Fills every field, whichever the mask selects.
+template <class T, uint64_t kAllFields, class Mask, class Parameters>
+DAT_RETURN query(DAT_HANDLE handle, Mask mask, Parameters* parameters) noexcept {
+  return with<T>(handle, [&](T& object) -> DAT_RETURN {
+    if (mask & ~kAllFields) return bad_argument(2);
+    if (!parameters) return bad_argument(3);
+    *parameters = object.query();
+    return DAT_SUCCESS;
+  });
+}
+
+template <class T, DAT_RETURN_SUBTYPE kInUse = DAT_NO_SUBTYPE>
+DAT_RETURN free_unless_used(DAT_HANDLE handle) noexcept {
+  return with<T>(handle, [](T& object) -> DAT_RETURN {
+    if (object.in_use()) return error(DAT_INVALID_STATE, kInUse);
+    delete &object;
+    return DAT_SUCCESS;
+  });
+}
+
+}  // namespace udapl

@@ -1,0 +1,50 @@
+#include "udapl/cr.hpp"
+
+#include <algorithm>
+
+#include "udapl/ep_attributes.hpp"
+
+namespace udapl {
+
+Cr::Cr(Ia& ia, ServicePoint& origin, std::unique_ptr<tavor::ConnectRequest> request, Ep* reserved,
+       bool make_ep)
+    : Object(ia),
+      request_(std::move(request)),
+      origin_(&origin),
+      qualifier_(origin.qualifier()),
+      remote_(request_->remote()),
+      ep_(make_ep ? new Ep(ia, {.attributes = default_attributes(ia.can())}, nullptr) : reserved),
+      private_data_size_(std::min(request_->private_data().size(), kMaxPrivateData)) {
+  std::copy_n(request_->private_data().begin(), private_data_size_, private_data_.begin());
+  if (!ep_) return;
+  ep_->note_request(*request_, qualifier_);
+  ep_->set_aside(make_ep ? DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING
+                         : DAT_EP_STATE_PASSIVE_CONNECTION_PENDING);
+}
+
+Cr::~Cr() {
+  if (origin_) origin_->answered();
+  if (!ep_) return;
+  if (ep_->state() == DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING) {
+    delete ep_;
+  } else {
+    ep_->set_aside(DAT_EP_STATE_UNCONNECTED);
+  }
+}
+
+DAT_CR_PARAM Cr::query() noexcept {
+  return {remote_.get(), remote_.port(), private_data_size_,
+          private_data_size_ > 0 ? private_data_.data() : nullptr, handle_of(ep_)};
+}
+
+DAT_RETURN Cr::accept(DAT_EP_HANDLE ep_handle, tavor::Bytes private_data) {
+  Ep* ep = ep_handle ? Ep::from(ep_handle, ia()) : ep_;
+  if (!ep || (ep_ && ep != ep_)) return bad_handle(Ep::kInvalid);
+  if (!ep_ && ep->state() != DAT_EP_STATE_UNCONNECTED) return ep->wrong_state();
+  if (!ep->can_connect()) return bad_handle(Ep::kInvalid);
+  ep->accept(*request_, qualifier_, private_data);
+  ep_ = nullptr;
+  return DAT_SUCCESS;
+}
+
+}  // namespace udapl

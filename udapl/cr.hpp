@@ -1,0 +1,38 @@
+// A connection request that waits for the program's answer.
+#pragma once
+
+#include "udapl/service_point.hpp"
+
+namespace udapl {
+
+/// Destroyed unanswered, it refuses the request, and gives back or destroys its endpoint.
+class Cr final : public Object<Cr, DAT_HANDLE_TYPE_CR> {
+ public:
+  static constexpr auto kInvalid = DAT_INVALID_HANDLE_CR;
+
+  Cr(Ia& ia, ServicePoint& origin, std::unique_ptr<tavor::ConnectRequest> request, Ep* reserved,
+     bool make_ep);
+  ~Cr() override;
+
+  bool blocks_close() const noexcept override { return false; }
+  void forget(const ServicePoint& freed) noexcept {
+    if (origin_ == &freed) origin_ = nullptr;
+  }
+  DAT_CR_PARAM query() noexcept;
+
+  // After any of these has succeeded, all that is left is to destroy the CR.
+  DAT_RETURN accept(DAT_EP_HANDLE ep_handle, tavor::Bytes private_data);
+  void reject() noexcept { request_->reject(); }
+  std::unique_ptr<tavor::ConnectRequest> give_up() noexcept { return std::move(request_); }
+
+ private:
+  std::unique_ptr<tavor::ConnectRequest> request_;
+  ServicePoint* origin_;
+  DAT_CONN_QUAL qualifier_;
+  tavor::Address remote_;
+  Ep* ep_;
+  DAT_COUNT private_data_size_;
+  alignas(8) std::array<std::byte, kMaxPrivateData> private_data_;
+};
+
+}  // namespace udapl

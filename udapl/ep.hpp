@@ -1,0 +1,137 @@
+// An endpoint. Its set-up is in ep.cpp, its states in ep_connection.cpp, its posts in ep_post.hpp.
+#pragma once
+
+#include "provider/tavor/queue_pair.hpp"
+#include "udapl/evd.hpp"
+#include "udapl/limits.hpp"
+#include "udapl/srq.hpp"
+
+namespace udapl {
+
+class Ep final : public Object<Ep, DAT_HANDLE_TYPE_EP>, private tavor::QueuePair::Owner {
+ public:
+  static constexpr auto kInvalid = DAT_INVALID_HANDLE_EP;
+
+  /// All that dat_ep_modify can change. Any pointer may be null.
+  struct Setup {
+    /// Each looks a handle up, and is false if it will not do.
+    bool set_pz(const Ia& ia, DAT_PZ_HANDLE handle) noexcept;
+    bool set_receive_evd(const Ia& ia, DAT_EVD_HANDLE handle) noexcept;
+    bool set_request_evd(const Ia& ia, DAT_EVD_HANDLE handle) noexcept;
+    bool set_connect_evd(const Ia& ia, DAT_EVD_HANDLE handle) noexcept;
+    /// Whether the attributes are valid, and suit the EVDs once `replaced` has left them.
+    bool is_consistent(const Ia& ia, bool shares_receives, const Ep* replaced) const noexcept;
+
+    DAT_EP_ATTR attributes;
+    Pz* pz = nullptr;
+    Evd* receive_evd = nullptr;
+    Evd* request_evd = nullptr;
+    Evd* connect_evd = nullptr;
+    // May be another IA's, which OpenFabrics' limit test gives; the endpoint cannot connect then.
+    DAT_EVD_HANDLE connect_evd_handle = DAT_HANDLE_NULL;
+  };
+
+  /// Where to connect, and for how long to try.
+  struct Destination {
+    tavor::Address address;  // Its port is ignored.
+    DAT_CONN_QUAL qualifier;
+    DAT_TIMEOUT timeout;
+  };
+
+  Ep(Ia& ia, const Setup& setup, Srq* srq);
+
+  Pz* pz() const noexcept { return pz_.get(); }
+  DAT_EP_STATE state() const noexcept { return state_; }
+  /// The error for a call that the present state does not allow.
+  DAT_RETURN wrong_state() const noexcept;
+  /// A service point or a connection request has it, and the program cannot free it.
+  bool is_spoken_for() const noexcept;
+  bool blocks_close() const noexcept override {
+    return state_ != DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING;
+  }
+
+  DAT_EP_PARAM query() noexcept;
+  DAT_RETURN modify(DAT_EP_PARAM_MASK mask, const DAT_EP_PARAM& wanted);
+  uint32_t receives_held() const noexcept { return queue_pair_.receives_held(); }
+  bool requests_idle() noexcept { return queue_pair_.requests().idle(); }
+  void set_watermarks(DAT_COUNT soft, DAT_COUNT hard) noexcept;
+
+  // ep_connection.cpp
+  DAT_RETURN connect(const Destination& destination, tavor::Bytes private_data);
+  Destination destination(DAT_TIMEOUT timeout) const noexcept {
+    return {remote_, remote_qualifier_, timeout};
+  }
+  /// For service points: moves between the states before an accept.
+  void set_aside(DAT_EP_STATE state) noexcept { state_ = state; }
+  void note_request(const tavor::ConnectRequest& request, DAT_CONN_QUAL qualifier) noexcept;
+  bool can_connect() const noexcept { return pz_ && connect_evd_; }
+  void accept(tavor::ConnectRequest& request, DAT_CONN_QUAL qualifier, tavor::Bytes private_data);
+  DAT_RETURN disconnect(bool graceful) noexcept;
+  DAT_RETURN reset();
+
+  // ep_post.hpp
+  /// Finds the queue entry for a request, which the caller fills in for post_request().
+  DAT_RETURN begin_request(DAT_COMPLETION_FLAGS flags, int flags_position,
+                           tavor::Entry*& entry) noexcept;
+  void post_request(tavor::Entry& entry, tavor::Cookie cookie, DAT_COMPLETION_FLAGS flags) noexcept;
+  template <tavor::Opcode kOpcode>
+  DAT_RETURN post_transfer(Iov iov, DAT_DTO_COOKIE cookie, const DAT_RMR_TRIPLET* remote,
+                           DAT_COMPLETION_FLAGS flags) noexcept;
+  DAT_RETURN post_receive(Iov iov, DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags) noexcept;
+
+ private:
+  /// What a post of one kind may ask for.
+  struct TransferLimit {
+    uint32_t segments;
+    uint32_t length;
+  };
+
+  Setup setup() const noexcept;
+  void apply(const Setup& setup) noexcept;
+
+  void established(tavor::Bytes private_data) noexcept override;
+  void ended(tavor::Outcome outcome) noexcept override;
+  bool claimed_receive() noexcept override;
+  void timer_expired() noexcept;
+  void attempt();
+  void finish(DAT_EVENT_NUMBER event, const char* cause = nullptr) noexcept;
+  void post_connection_event(DAT_EVENT_NUMBER event, DAT_COUNT private_data_size) noexcept;
+
+  /// Fires the soft watermark if it is passed, and says whether the hard one is.
+  bool test_watermarks() noexcept;
+  void enforce_watermarks() noexcept;
+
+  DAT_EP_STATE state_ = DAT_EP_STATE_UNCONNECTED;
+  uint32_t domain_id_ = 0;
+  std::array<TransferLimit, 3> limits_{};  // By opcode.
+  bool has_posted_receive_ = false;
+
+  Use<Pz> pz_;
+  Use<Srq> srq_;
+  Evd::Stream receive_stream_;
+  Evd::Stream request_stream_;
+  Use<Evd> connect_evd_;
+  tavor::QueuePair queue_pair_;  // After what it points to.
+
+  DAT_EVD_HANDLE connect_evd_handle_ = DAT_HANDLE_NULL;
+  DAT_EP_ATTR attributes_{};
+  uint32_t soft_watermark_ = UINT32_MAX;
+  uint32_t hard_watermark_ = UINT32_MAX;
+
+  tavor::Address remote_;
+  DAT_CONN_QUAL remote_qualifier_ = 0;
+  DAT_CONN_QUAL accepted_on_ = 0;  // 0 on the active side.
+  tavor::Time deadline_;
+  tavor::Time retry_until_;
+  tavor::Timer timer_;  // Ends or repeats a connect; once connected, enforces the hard watermark.
+  // The request's until the connection is established, then the answer's.
+  size_t private_data_size_ = 0;
+  alignas(8) std::array<std::byte, kMaxPrivateData> private_data_;
+};
+
+/// The TCP or rdma_cm port of a qualifier, as OpenFabrics maps it.
+constexpr uint16_t port_of(DAT_CONN_QUAL qualifier) {
+  return static_cast<uint16_t>(qualifier <= UINT16_MAX ? qualifier : 33534 + qualifier % 32001);
+}
+
+}  // namespace udapl

@@ -1,0 +1,186 @@
+// An endpoint's state machine.
+#include <algorithm>
+
+#include "dat/log.hpp"
+#include "udapl/ep.hpp"
+#include "udapl/timeout.hpp"
+
+namespace udapl {
+namespace {
+
+using tavor::Clock;
+using tavor::Outcome;
+
+constexpr tavor::Duration kRetryInterval = std::chrono::milliseconds(5);
+constexpr int kPollsBeforeDisconnect = 64;
+
+}  // namespace
+
+DAT_RETURN Ep::wrong_state() const noexcept {
+  const auto because = [](DAT_RETURN_SUBTYPE state) { return error(DAT_INVALID_STATE, state); };
+  switch (state_) {
+    case DAT_EP_STATE_RESERVED: return because(DAT_INVALID_STATE_EP_RESERVED);
+    case DAT_EP_STATE_PASSIVE_CONNECTION_PENDING:
+      return because(DAT_INVALID_STATE_EP_PASSCONNPENDING);
+    case DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING:
+      return because(DAT_INVALID_STATE_EP_TENTCONNPENDING);
+    case DAT_EP_STATE_ACTIVE_CONNECTION_PENDING:
+      return because(DAT_INVALID_STATE_EP_ACTCONNPENDING);
+    case DAT_EP_STATE_COMPLETION_PENDING: return because(DAT_INVALID_STATE_EP_COMPLPENDING);
+    case DAT_EP_STATE_CONNECTED: return because(DAT_INVALID_STATE_EP_CONNECTED);
+    case DAT_EP_STATE_DISCONNECT_PENDING: return because(DAT_INVALID_STATE_EP_DISCPENDING);
+    case DAT_EP_STATE_DISCONNECTED: return because(DAT_INVALID_STATE_EP_DISCONNECTED);
+    default: return because(DAT_INVALID_STATE_EP_UNCONNECTED);
+  }
+}
+
+bool Ep::is_spoken_for() const noexcept {
+  return state_ == DAT_EP_STATE_RESERVED || state_ == DAT_EP_STATE_PASSIVE_CONNECTION_PENDING ||
+         state_ == DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING;
+}
+
+DAT_RETURN Ep::connect(const Destination& destination, tavor::Bytes private_data) {
+  if (state_ != DAT_EP_STATE_UNCONNECTED) return wrong_state();
+  if (!pz_) return error(DAT_INVALID_STATE, DAT_INVALID_STATE_EP_NOTREADY);
+  if (!connect_evd_) return bad_handle(DAT_INVALID_HANDLE_EVD_CONN);
+
+  remote_ = destination.address.with_port(port_of(destination.qualifier));
+  remote_qualifier_ = destination.qualifier;
+  accepted_on_ = 0;
+  private_data_size_ = private_data.size();
+  std::copy(private_data.begin(), private_data.end(), private_data_.begin());
+
+  const tavor::Time now = Clock::now();
+  const auto timeout = to_duration(destination.timeout);
+  const std::chrono::milliseconds retry(ia().transport().settings().connect_retry_ms);
+  deadline_ = timeout ? now + *timeout : tavor::kNever;
+  retry_until_ = std::min(deadline_, now + retry);
+
+  state_ = DAT_EP_STATE_ACTIVE_CONNECTION_PENDING;
+  try {
+    attempt();
+  } catch (const std::exception&) {
+    timer_.stop();
+    state_ = DAT_EP_STATE_UNCONNECTED;
+    throw;
+  }
+  return DAT_SUCCESS;
+}
+
+void Ep::attempt() {
+  if (deadline_ != tavor::kNever) timer_.start(deadline_ - Clock::now());
+  if (!ia().transport().connect(queue_pair_, remote_, {private_data_.data(), private_data_size_})) {
+    ended(Outcome::kNoListener);
+  }
+}
+
+void Ep::timer_expired() noexcept {
+  if (state_ != DAT_EP_STATE_ACTIVE_CONNECTION_PENDING) return enforce_watermarks();
+  if (queue_pair_.link()) {
+    queue_pair_.abort(Outcome::kDisconnected);
+    return queue_pair_.has_reached_peer()
+               ? finish(DAT_CONNECTION_EVENT_TIMED_OUT, "the request was not answered in time")
+               : finish(DAT_CONNECTION_EVENT_UNREACHABLE, "the host was silent");
+  }
+  try {
+    attempt();
+  } catch (const std::exception&) {
+    finish(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, "resources ran out");
+  }
+}
+
+void Ep::note_request(const tavor::ConnectRequest& request, DAT_CONN_QUAL qualifier) noexcept {
+  remote_ = request.remote();
+  remote_qualifier_ = remote_.port();
+  accepted_on_ = qualifier;
+}
+
+void Ep::accept(tavor::ConnectRequest& request, DAT_CONN_QUAL qualifier,
+                tavor::Bytes private_data) {
+  note_request(request, qualifier);
+  const DAT_EP_STATE before = std::exchange(state_, DAT_EP_STATE_COMPLETION_PENDING);
+  try {
+    request.accept(queue_pair_, private_data);
+  } catch (const std::exception&) {
+    state_ = before;
+    throw;
+  }
+}
+
+void Ep::established(tavor::Bytes private_data) noexcept {
+  timer_.stop();
+  state_ = DAT_EP_STATE_CONNECTED;
+  private_data_size_ = std::min(private_data.size(), private_data_.size());
+  std::copy_n(private_data.begin(), private_data_size_, private_data_.begin());
+  post_connection_event(DAT_CONNECTION_EVENT_ESTABLISHED,
+                        static_cast<DAT_COUNT>(private_data_size_));
+  if (test_watermarks()) timer_.start({});
+}
+
+void Ep::ended(Outcome outcome) noexcept {
+  if (state_ == DAT_EP_STATE_COMPLETION_PENDING) {
+    return finish(DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR, "the peer gave up");
+  }
+  if (state_ != DAT_EP_STATE_ACTIVE_CONNECTION_PENDING) {
+    return outcome == Outcome::kDisconnected
+               ? finish(DAT_CONNECTION_EVENT_DISCONNECTED)
+               : finish(DAT_CONNECTION_EVENT_BROKEN, "a transfer or the peer failed");
+  }
+  switch (outcome) {
+    case Outcome::kRejected: return finish(DAT_CONNECTION_EVENT_PEER_REJECTED, "it was rejected");
+    case Outcome::kUnreachable:
+      return finish(DAT_CONNECTION_EVENT_UNREACHABLE, "the host cannot be reached");
+    case Outcome::kTryAgain: return timer_.start({});
+    case Outcome::kNoListener:
+      // Programs race their peer's dat_psp_create.
+      if (Clock::now() + kRetryInterval < retry_until_) return timer_.start(kRetryInterval);
+      return finish(DAT_CONNECTION_EVENT_NON_PEER_REJECTED, "nothing listens there");
+    default:
+      return finish(DAT_CONNECTION_EVENT_NON_PEER_REJECTED,
+                    "the listener had no room for the request, or went away");
+  }
+}
+
+DAT_RETURN Ep::disconnect(bool graceful) noexcept {
+  if (state_ == DAT_EP_STATE_UNCONNECTED || is_spoken_for()) return wrong_state();
+  // Messages that have arrived belong in the receives that are about to be flushed.
+  for (int polls = 0; state_ == DAT_EP_STATE_CONNECTED && polls < kPollsBeforeDisconnect; ++polls) {
+    if (!ia().engine().poll()) break;
+  }
+  if (graceful && state_ == DAT_EP_STATE_CONNECTED) {
+    state_ = DAT_EP_STATE_DISCONNECT_PENDING;
+    queue_pair_.link()->finish();
+  } else if (state_ != DAT_EP_STATE_DISCONNECTED &&
+             !(graceful && state_ == DAT_EP_STATE_DISCONNECT_PENDING)) {
+    queue_pair_.abort(Outcome::kDisconnected);
+    finish(DAT_CONNECTION_EVENT_DISCONNECTED);
+  }
+  return DAT_SUCCESS;
+}
+
+DAT_RETURN Ep::reset() {
+  if (state_ == DAT_EP_STATE_UNCONNECTED) return DAT_SUCCESS;
+  if (state_ != DAT_EP_STATE_DISCONNECTED) return wrong_state();
+  queue_pair_.reset();
+  state_ = DAT_EP_STATE_UNCONNECTED;
+  has_posted_receive_ = false;
+  accepted_on_ = 0;
+  return DAT_SUCCESS;
+}
+
+void Ep::finish(DAT_EVENT_NUMBER event, const char* cause) noexcept {
+  if (cause) {
+    dat::log(dat::Log::kError, "connection with %s failed: %s", remote_.text().data(), cause);
+  }
+  timer_.stop();
+  state_ = DAT_EP_STATE_DISCONNECTED;
+  queue_pair_.flush();
+  post_connection_event(event, 0);
+}
+
+void Ep::post_connection_event(DAT_EVENT_NUMBER event, DAT_COUNT private_data_size) noexcept {
+  void* private_data = private_data_size > 0 ? private_data_.data() : nullptr;
+  connect_evd_->post(event, {.connect_event_data = {handle(), private_data_size, private_data}});
+}
+
+}  // namespace udapl

@@ -1,0 +1,96 @@
+// An endpoint's posts, inline so that each entry point is one function.
+#pragma once
+
+#include "udapl/ep.hpp"
+
+namespace udapl {
+
+inline DAT_RETURN Ep::begin_request(DAT_COMPLETION_FLAGS flags, int flags_position,
+                                    tavor::Entry*& entry) noexcept {
+  constexpr unsigned kAlwaysAllowed = DAT_COMPLETION_SUPPRESS_FLAG |
+                                      DAT_COMPLETION_SOLICITED_WAIT_FLAG |
+                                      DAT_COMPLETION_BARRIER_FENCE_FLAG;
+  if (const unsigned others = flags & ~kAlwaysAllowed) [[unlikely]] {
+    // NetPIPE also marks its suppressed sends unsignalled, on an endpoint not set up for that.
+    const bool may_be_quiet =
+        request_stream_.mode() == Notify::kPoster || (flags & DAT_COMPLETION_SUPPRESS_FLAG);
+    if (others != DAT_COMPLETION_UNSIGNALLED_FLAG || !may_be_quiet) {
+      return bad_argument(flags_position);
+    }
+  }
+  if (state_ != DAT_EP_STATE_CONNECTED && state_ != DAT_EP_STATE_DISCONNECTED) [[unlikely]] {
+    return wrong_state();
+  }
+  entry = queue_pair_.requests().vacant();
+  return entry ? DAT_SUCCESS : kQueueFull;
+}
+
+inline void Ep::post_request(tavor::Entry& entry, tavor::Cookie cookie,
+                             DAT_COMPLETION_FLAGS flags) noexcept {
+  entry.cookie = cookie;
+  entry.status = tavor::Status::kSuccess;
+  entry.flags = static_cast<uint8_t>(flags);
+  queue_pair_.requests().post(entry);
+  if (tavor::Link* link = queue_pair_.link()) [[likely]]
+    return link->doorbell();
+  queue_pair_.flush();
+}
+
+template <tavor::Opcode kOpcode>
+[[gnu::always_inline]] inline DAT_RETURN Ep::post_transfer(Iov iov, DAT_DTO_COOKIE cookie,
+                                                           const DAT_RMR_TRIPLET* remote,
+                                                           DAT_COMPLETION_FLAGS flags) noexcept {
+  constexpr bool kIsSend = kOpcode == tavor::Opcode::kSend;
+  constexpr bool kIsRead = kOpcode == tavor::Opcode::kRead;
+  if (!kIsSend && !remote) [[unlikely]]
+    return bad_argument(5);
+  tavor::Entry* entry = nullptr;
+  if (const DAT_RETURN problem = begin_request(flags, kIsSend ? 5 : 6, entry)) [[unlikely]] {
+    return problem;
+  }
+
+  const TransferLimit limit = limits_[static_cast<size_t>(kOpcode)];
+  uint64_t local_length = 0;
+  if (const DAT_RETURN problem = take_segments(iov, limit.segments, queue_pair_.keys(), domain_id_,
+                                               kIsRead ? tavor::kLocalWrite : tavor::kLocalRead,
+                                               *entry, local_length)) [[unlikely]] {
+    return problem;
+  }
+  const uint64_t length = kIsRead ? remote->segment_length : local_length;
+  if constexpr (!kIsSend) {
+    if (length > (kIsRead ? local_length : remote->segment_length)) return error(DAT_LENGTH_ERROR);
+    entry->remote_address = remote->target_address;
+    entry->remote_key = remote->rmr_context;
+  }
+  if (length > limit.length) [[unlikely]]
+    return bad_argument(kIsRead ? 5 : 3);
+
+  entry->opcode = kOpcode;
+  entry->length = static_cast<uint32_t>(length);
+  post_request(*entry, {cookie.as_64, handle()}, flags);
+  return DAT_SUCCESS;
+}
+
+[[gnu::always_inline]] inline DAT_RETURN Ep::post_receive(Iov iov, DAT_DTO_COOKIE cookie,
+                                                          DAT_COMPLETION_FLAGS flags) noexcept {
+  if (srq_) [[unlikely]]
+    return error(DAT_INVALID_STATE);
+  if (flags != DAT_COMPLETION_DEFAULT_FLAG &&
+      (flags != DAT_COMPLETION_UNSIGNALLED_FLAG || receive_stream_.mode() != Notify::kPoster))
+      [[unlikely]] {
+    return bad_argument(5);
+  }
+  if (const DAT_RETURN problem =
+          udapl::post_receive(queue_pair_.receives(), queue_pair_.keys(), domain_id_, iov, cookie,
+                              static_cast<uint8_t>(flags))) [[unlikely]] {
+    return problem;
+  }
+  has_posted_receive_ = true;
+  if (state_ == DAT_EP_STATE_DISCONNECTED) [[unlikely]]
+    queue_pair_.flush();
+  if (queue_pair_.watch_claims) [[unlikely]]
+    enforce_watermarks();
+  return DAT_SUCCESS;
+}
+
+}  // namespace udapl

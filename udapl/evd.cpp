@@ -1,0 +1,154 @@
+#include "udapl/evd.hpp"
+
+#include "dat/log.hpp"
+#include "provider/tavor/scope_exit.hpp"
+#include "udapl/cno.hpp"
+#include "udapl/limits.hpp"
+#include "udapl/timeout.hpp"
+
+namespace udapl {
+namespace {
+
+uint32_t ring_length(DAT_EVD_FLAGS flags, DAT_COUNT length) noexcept {
+  return flags & ~(DAT_EVD_DTO_FLAG | DAT_EVD_RMR_BIND_FLAG) ? length : 0;
+}
+
+// A count alone must not hold the last completions back for ever, and a time alone has no count.
+tavor::Moderation moderation_of(const tavor::Settings& settings) noexcept {
+  constexpr uint32_t kDefaultMicroseconds = 1000;
+  if (settings.cq_count == 0 && settings.cq_usec == 0) return {};
+  return {
+      settings.cq_count > 0 ? settings.cq_count : UINT32_MAX,
+      std::chrono::microseconds(settings.cq_usec > 0 ? settings.cq_usec : kDefaultMicroseconds)};
+}
+
+}  // namespace
+
+Evd::Evd(Ia& ia, DAT_COUNT length, DAT_EVD_FLAGS flags)
+    : Object(ia),
+      events_(ring_length(flags, length)),
+      cq_(*this, ia.engine().timers(), length, moderation_of(ia.transport().settings())),
+      flags_(flags) {}
+
+Evd::~Evd() {
+  release_waiter(error(DAT_ABORT));
+  if (Cno* cno = cno_) {
+    set_cno(nullptr);
+    cno->evd_freed();
+  }
+}
+
+DAT_EVD_PARAM Evd::query() noexcept {
+  const unsigned configuration = streams(Notify::kSender) > 0   ? DAT_EVD_STATE_CONFIG_SOLICITED
+                                 : streams(Notify::kPoster) > 0 ? DAT_EVD_STATE_CONFIG_NOTIFY
+                                                                : DAT_EVD_STATE_CONFIG_THRESHOLD;
+  const unsigned state = configuration |
+                         (enabled_ ? DAT_EVD_STATE_ENABLED : DAT_EVD_STATE_DISABLED) |
+                         (waitable_ ? DAT_EVD_STATE_WAITABLE : DAT_EVD_STATE_UNWAITABLE);
+  return {ia().handle(), static_cast<DAT_COUNT>(length()), static_cast<DAT_EVD_STATE>(state),
+          handle_of(cno_), flags_};
+}
+
+DAT_RETURN Evd::resize(DAT_COUNT length) {
+  if (length <= 0 || length > kMaxEvdLength) return bad_argument(2);
+  if (static_cast<uint32_t>(length) < std::max(size(), waiter_ ? waiter_->threshold : 0)) {
+    return error(DAT_INVALID_STATE);
+  }
+  events_.resize(ring_length(flags_, length));
+  cq_.resize(length);
+  return DAT_SUCCESS;
+}
+
+void Evd::post(DAT_EVENT_NUMBER number, const DAT_EVENT_DATA& data) noexcept {
+  if (size() == 0) overflow_reported_ = false;
+  if (full() && !std::exchange(overflow_reported_, true)) overflowed();
+  if (events_.full()) return;
+  events_.push({data, number, cq_.pushed()});
+  notified();
+}
+
+void Evd::take_from_ring(DAT_EVENT& event) noexcept {
+  event.event_number = events_.front().number;
+  event.event_data = events_.front().data;
+  events_.pop();
+}
+
+void Evd::overflowed() noexcept {
+  dat::log(dat::Log::kError, "an EVD of length %u has overflowed", length());
+  ia().post_async(DAT_ASYNC_ERROR_EVD_OVERFLOW, handle(), DAT_EVD_OVERFLOW_ERROR);
+}
+
+void Evd::notified() noexcept {
+  if (waiter_ && size() >= waiter_->threshold) return ia().engine().wake(*waiter_);
+  if (triggers_cno()) cno_->trigger(*this);
+  rearm();
+}
+
+void Evd::rearm() noexcept { waiter_ || triggers_cno() ? cq_.arm() : cq_.disarm(); }
+
+DAT_RETURN Evd::wait(DAT_TIMEOUT timeout, uint32_t threshold, int cancel_state, DAT_EVENT& event,
+                     DAT_COUNT& more) {
+  if (threshold == 0 || threshold > length()) return bad_argument(3);
+  if (waiter_) return error(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_WAITER);
+  if (!waitable_) return error(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_UNWAITABLE);
+  if (threshold > 1 && streams(Notify::kPoster) > 0) {
+    return error(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_CONFIG_NOTIFY);
+  }
+  if (threshold > 1 && streams(Notify::kSender) > 0) {
+    return error(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_CONFIG_SOLICITED);
+  }
+
+  ia().engine().attend();
+  if (size() < threshold) {
+    if (const DAT_RETURN released = block(timeout, threshold, cancel_state)) return released;
+  }
+  const bool enough = size() >= threshold;
+  if (enough) take(event);
+  more = static_cast<DAT_COUNT>(size());
+  return enough ? DAT_SUCCESS : error(DAT_TIMEOUT_EXPIRED);
+}
+
+// After a failure this EVD may be gone.
+DAT_RETURN Evd::block(DAT_TIMEOUT timeout, uint32_t threshold, int cancel_state) {
+  if (timeout == 0) {
+    ia().engine().poll();
+    return DAT_SUCCESS;
+  }
+  if (ia().closing()) return error(DAT_ABORT);
+  Blocked blocked(cancel_state, threshold);
+  waiter_ = &blocked;
+  cq_.arm();
+  const tavor::ScopeExit leave([&] {
+    if (blocked.released_with != DAT_SUCCESS) return;
+    waiter_ = nullptr;
+    rearm();
+  });
+  ia().engine().wait(blocked, to_duration(timeout));
+  return blocked.released_with;
+}
+
+void Evd::release_waiter(DAT_RETURN result) noexcept {
+  if (!waiter_) return;
+  waiter_->released_with = result;
+  ia().engine().wake(*std::exchange(waiter_, nullptr));
+  rearm();
+}
+
+void Evd::set_waitable(bool waitable) noexcept {
+  waitable_ = waitable;
+  if (!waitable) release_waiter(error(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_UNWAITABLE));
+}
+
+void Evd::set_cno(Cno* cno) noexcept {
+  tavor::ListHook<Cno>::unlink();
+  cno_ = cno;
+  if (cno_) cno_->attach(*this);
+  rearm();
+}
+
+void Evd::set_enabled(bool enabled) noexcept {
+  enabled_ = enabled;
+  rearm();
+}
+
+}  // namespace udapl

@@ -1,0 +1,90 @@
+// What dat_ia_query reports.
+#include <cstdio>
+#include <limits>
+
+#include "udapl/ia.hpp"
+#include "udapl/limits.hpp"
+#include "udapl/result.hpp"
+
+namespace udapl {
+
+DAT_IA_ATTR Ia::attributes() noexcept {
+  const tavor::Capabilities& device = can();
+  DAT_COUNT named = 0;
+  transport_attributes_[named++] = {"device", device.name};
+  if (!device.waits_for_receive) transport_attributes_[named++] = {"waits_for_receive", "no"};
+  if (!device.reports_remote_access) {
+    transport_attributes_[named++] = {"reports_remote_access", "no"};
+  }
+  if (!device.tail_lands_last) transport_attributes_[named++] = {"tail_lands_last", "no"};
+
+  const auto count = [](uint32_t limit) { return static_cast<DAT_COUNT>(limit); };
+  constexpr DAT_VADDR kHighestAddress = std::numeric_limits<DAT_VADDR>::max();
+  DAT_IA_ATTR attributes{
+      .vendor_name = "udapl",
+      .ia_address_ptr = address(),
+      .max_eps = kMaxObjects,
+      .max_dto_per_ep = count(device.max_queue_depth),
+      .max_rdma_read_per_ep_in = count(device.max_reads),
+      .max_rdma_read_per_ep_out = count(device.max_reads),
+      .max_evds = kMaxObjects,
+      .max_evd_qlen = kMaxEvdLength,
+      .max_iov_segments_per_dto = count(device.max_segments),
+      .max_lmrs = kMaxLmrs,
+      .max_lmr_block_size = kMaxRegionLength,
+      .max_lmr_virtual_address = kHighestAddress,
+      .max_pzs = kMaxObjects,
+      .max_message_size = device.max_length,
+      .max_rdma_size = device.max_length,
+      .max_rmrs = kMaxObjects,
+      .max_rmr_target_address = kHighestAddress,
+      .max_srqs = kMaxObjects,
+      .max_ep_per_srq = kMaxObjects,
+      .max_recv_per_srq = count(device.max_shared_queue_depth),
+      .max_iov_segments_per_rdma_read = count(device.max_read_segments),
+      .max_iov_segments_per_rdma_write = count(device.max_segments),
+      .max_rdma_read_in = kMaxObjects * count(device.max_reads),
+      .max_rdma_read_out = kMaxObjects * count(device.max_reads),
+      .max_rdma_read_per_ep_in_guaranteed = DAT_TRUE,
+      .max_rdma_read_per_ep_out_guaranteed = DAT_TRUE,
+      .num_transport_attr = named,
+      .transport_attr = transport_attributes_.data(),
+  };
+  std::snprintf(attributes.adapter_name, sizeof attributes.adapter_name, "%s", name_.c_str());
+  return attributes;
+}
+
+DAT_PROVIDER_ATTR Ia::provider_attributes() const noexcept {
+  DAT_PROVIDER_ATTR attributes{
+      .provider_name = "tavor",
+      .provider_version_major = 1,
+      .provider_version_minor = 0,
+      .dapl_version_major = DAT_VERSION_MAJOR,
+      .dapl_version_minor = DAT_VERSION_MINOR,
+      .lmr_mem_types_supported =
+          static_cast<DAT_MEM_TYPE>(DAT_MEM_TYPE_LMR | DAT_MEM_TYPE_SHARED_VIRTUAL),
+      .iov_ownership_on_return = DAT_IOV_CONSUMER,
+      .dat_qos_supported = kEveryQos,
+      .completion_flags_supported = kEveryCompletionFlag,
+      .is_thread_safe = DAT_TRUE,
+      .max_private_data_size = static_cast<DAT_COUNT>(can().max_private_data),
+      .supports_multipath = DAT_FALSE,
+      .ep_creator = DAT_PSP_CREATES_EP_IFASKED,
+      .pz_support = DAT_PZ_UNIQUE,
+      .optimal_buffer_alignment = 64,
+      .srq_supported = DAT_TRUE,
+      .srq_watermarks_supported = 0x111,  // Low, soft high and hard high.
+      .srq_ep_pz_difference_supported = DAT_TRUE,
+      .srq_info_supported = 0x11,      // Available and outstanding counts.
+      .ep_recv_info_supported = 0x11,  // Buffers allocated, and their span.
+      .lmr_sync_req = DAT_FALSE,
+      .dto_async_return_guaranteed = DAT_FALSE,
+      .rdma_write_for_rdma_read_req = DAT_FALSE,
+  };
+  for (auto& row : attributes.evd_stream_merging_supported) {
+    for (DAT_BOOLEAN& can_merge : row) can_merge = DAT_TRUE;
+  }
+  return attributes;
+}
+
+}  // namespace udapl

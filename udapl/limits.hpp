@@ -1,0 +1,24 @@
+// The limits that are the same on every device. Those of objects count per open IA.
+#pragma once
+
+#include <dat/udat.h>
+
+#include "provider/tavor/key_table.hpp"
+
+namespace udapl {
+
+inline constexpr DAT_COUNT kMaxObjects = 1 << 16;  // Of any kind but LMRs.
+inline constexpr DAT_COUNT kMaxLmrs = 1 << 17;
+inline constexpr DAT_COUNT kMaxEvdLength = 1 << 20;
+inline constexpr DAT_VLEN kMaxRegionLength = DAT_VLEN{1} << 46;
+inline constexpr size_t kMaxPrivateData = 248;
+
+/// Every class of service is accepted, and all get the same.
+inline constexpr auto kEveryQos = static_cast<DAT_QOS>(
+    DAT_QOS_HIGH_THROUGHPUT | DAT_QOS_LOW_LATENCY | DAT_QOS_ECONOMY | DAT_QOS_PREMIUM);
+inline constexpr auto kEveryCompletionFlag =
+    static_cast<DAT_COMPLETION_FLAGS>(2 * DAT_COMPLETION_EVD_THRESHOLD_FLAG - 1);
+
+static_assert(kMaxLmrs + kMaxObjects < tavor::KeyTable::kCapacity, "each LMR and RMR has a key");
+
+}  // namespace udapl

@@ -1,0 +1,21 @@
+// A protection zone.
+#pragma once
+
+#include "udapl/ia.hpp"
+
+namespace udapl {
+
+class Pz final : public Object<Pz, DAT_HANDLE_TYPE_PZ> {
+ public:
+  static constexpr auto kInvalid = DAT_INVALID_HANDLE_PZ;
+
+  explicit Pz(Ia& ia) : Object(ia), domain_(ia.transport().make_domain()) {}
+
+  tavor::Domain& domain() noexcept { return domain_; }
+  DAT_PZ_PARAM query() const noexcept { return {ia().handle()}; }
+
+ private:
+  tavor::Domain domain_;
+};
+
+}  // namespace udapl

@@ -1,0 +1,51 @@
+#include "udapl/rmr.hpp"
+
+#include "udapl/ep_post.hpp"
+
+namespace udapl {
+
+DAT_RETURN Rmr::check_window(const Lmr* lmr, DAT_MEM_PRIV_FLAGS privileges) const noexcept {
+  if (!lmr) return bad_argument(2);
+  if (&lmr->pz() != pz_.get()) return error(DAT_PROTECTION_VIOLATION);
+  const DAT_MEM_PRIV_FLAGS own = lmr->query().mem_priv;
+  if ((privileges & DAT_MEM_PRIV_REMOTE_READ_FLAG) && !(own & DAT_MEM_PRIV_LOCAL_READ_FLAG)) {
+    return error(DAT_PRIVILEGES_VIOLATION, DAT_PRIVILEGES_RDMA_READ);
+  }
+  if ((privileges & DAT_MEM_PRIV_REMOTE_WRITE_FLAG) && !(own & DAT_MEM_PRIV_LOCAL_WRITE_FLAG)) {
+    return error(DAT_PRIVILEGES_VIOLATION, DAT_PRIVILEGES_RDMA_WRITE);
+  }
+  return DAT_SUCCESS;
+}
+
+DAT_RETURN Rmr::bind(const DAT_LMR_TRIPLET& triplet, DAT_MEM_PRIV_FLAGS privileges, Ep& ep,
+                     DAT_RMR_COOKIE cookie, DAT_COMPLETION_FLAGS flags) {
+  if (privileges & ~DAT_MEM_PRIV_ALL_FLAG) return bad_argument(3);
+  if (ep.pz() != pz_.get()) return error(DAT_PROTECTION_VIOLATION);
+  Lmr* lmr = nullptr;
+  if (triplet.segment_length > 0) {
+    lmr = Lmr::holding(ia(), triplet);
+    if (const DAT_RETURN problem = check_window(lmr, privileges)) return problem;
+  }
+  tavor::Entry* request = nullptr;
+  if (const DAT_RETURN problem = ep.begin_request(flags, 6, request)) return problem;
+
+  window_ = lmr ? std::make_unique<tavor::Region>(lmr->region(), triplet.virtual_address,
+                                                  triplet.segment_length, privileges)
+                : nullptr;
+  lmr_ = Use(lmr);
+  triplet_ = triplet;
+  privileges_ = privileges;
+
+  request->opcode = tavor::Opcode::kBind;
+  request->segment_count = 0;
+  request->length = 0;
+  request->remote_key = window_ ? window_->key() : 0;
+  ep.post_request(*request, {cookie.as_64, handle()}, flags);
+  return DAT_SUCCESS;
+}
+
+DAT_RMR_PARAM Rmr::query() const noexcept {
+  return {ia().handle(), pz_.handle(), triplet_, privileges_, context()};
+}
+
+}  // namespace udapl

@@ -1,0 +1,62 @@
+// Checks a post's local triplets, and copies them into its queue entry.
+#pragma once
+
+#include <algorithm>
+
+#include "provider/tavor/key_table.hpp"
+#include "udapl/result.hpp"
+
+namespace udapl {
+
+/// The second and third arguments of every post.
+struct Iov {
+  DAT_COUNT count;
+  const DAT_LMR_TRIPLET* triplets;
+};
+
+/// Which rule a triplet breaks.
+[[gnu::cold]] inline DAT_RETURN explain_refusal(const tavor::Grant& grant, tavor::Key key,
+                                                uint32_t domain, tavor::Access access) noexcept {
+  const bool source = access == tavor::kLocalRead;
+  if (grant.key == key && key != 0 && grant.domain != domain) {
+    return error(DAT_PROTECTION_VIOLATION, source ? DAT_PROTECTION_READ : DAT_PROTECTION_WRITE);
+  }
+  if (grant.key != key || !(grant.access & access)) {
+    return error(DAT_PRIVILEGES_VIOLATION, source ? DAT_PRIVILEGES_READ : DAT_PRIVILEGES_WRITE);
+  }
+  return bad_argument(3);
+}
+
+/// Gives the triplets' whole length in `total`. A segment is cut at the longest message, which no
+/// destination can tell.
+[[gnu::always_inline]] inline DAT_RETURN take_segments(Iov iov, uint32_t max_count,
+                                                       const tavor::KeyTable& keys, uint32_t domain,
+                                                       tavor::Access access, tavor::Entry& entry,
+                                                       uint64_t& total) noexcept {
+  if (static_cast<uint32_t>(iov.count) > max_count) [[unlikely]]
+    return bad_argument(2);
+  if (!iov.triplets && iov.count > 0) [[unlikely]]
+    return bad_argument(3);
+  tavor::Segment* const segments = entry.segment_array();
+  uint8_t taken = 0;
+  total = 0;
+  for (const DAT_LMR_TRIPLET& triplet : std::span(iov.triplets, iov.count)) {
+    const uint64_t address = triplet.virtual_address;
+    const uint64_t length = triplet.segment_length;
+    const tavor::Key key = triplet.lmr_context;
+    if (length == 0) [[unlikely]]
+      continue;  // The rest of it may be garbage.
+    const tavor::Grant& grant = keys.slot(key);
+    if (grant.key != key || grant.domain != domain || !(grant.access & access) ||
+        !grant.covers(address, length)) [[unlikely]] {
+      return explain_refusal(grant, key, domain, access);
+    }
+    segments[taken++] = {address,
+                         static_cast<uint32_t>(std::min<uint64_t>(length, tavor::kMaxLength)), key};
+    total += length;
+  }
+  entry.segment_count = taken;
+  return DAT_SUCCESS;
+}
+
+}  // namespace udapl

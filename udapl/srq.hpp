@@ -1,0 +1,34 @@
+// A shared receive queue.
+#pragma once
+
+#include "udapl/pz.hpp"
+#include "udapl/receive.hpp"
+
+namespace udapl {
+
+/// DAT 1.2 gives watermark events no number; their handle and reason tell them apart.
+inline constexpr DAT_EVENT_NUMBER kWatermarkEvent = DAT_ASYNC_ERROR_PROVIDER_INTERNAL_ERROR;
+
+class Srq final : public Object<Srq, DAT_HANDLE_TYPE_SRQ> {
+ public:
+  static constexpr auto kInvalid = DAT_INVALID_HANDLE_SRQ;
+
+  static bool accepts(const Ia& ia, const DAT_SRQ_ATTR& attributes) noexcept;
+  Srq(Pz& pz, const DAT_SRQ_ATTR& attributes);
+
+  tavor::ReceiveQueue& queue() noexcept { return queue_; }
+
+  DAT_RETURN post(Iov iov, DAT_DTO_COOKIE cookie) noexcept {
+    return post_receive(queue_, ia().transport().keys(), pz_->domain().id, iov, cookie, 0);
+  }
+  DAT_RETURN resize(DAT_COUNT capacity);
+  DAT_RETURN set_low_watermark(DAT_COUNT mark) noexcept;
+  DAT_SRQ_PARAM query() const noexcept;
+
+ private:
+  Use<Pz> pz_;
+  tavor::ReceiveQueue queue_;
+  DAT_COUNT low_watermark_ = DAT_SRQ_LW_DEFAULT;
+};
+
+}  // namespace udapl
