@@ -116,10 +116,10 @@ void add_options(Table& table, const DAT_PROVIDER_ATTR& provider) {
   ADD(provider, pz_support);
   ADD(provider, optimal_buffer_alignment);
   ADD(provider, srq_supported);
-  ADD(provider, srq_watermarks_supported);
+  ADD_HEX(provider, srq_watermarks_supported);
   ADD(provider, srq_ep_pz_difference_supported);
-  ADD(provider, srq_info_supported);
-  ADD(provider, ep_recv_info_supported);
+  ADD_HEX(provider, srq_info_supported);
+  ADD_HEX(provider, ep_recv_info_supported);
   ADD(provider, lmr_sync_req);
   ADD(provider, dto_async_return_guaranteed);
   ADD(provider, rdma_write_for_rdma_read_req);

@@ -59,6 +59,10 @@ bool print_files(const Catalog& catalog, Detail detail) {
   return sound;
 }
 
+bool is_among(const std::vector<Key>& keys, const std::string& name) {
+  return std::any_of(keys.begin(), keys.end(), [&](const Key& key) { return key.name == name; });
+}
+
 void print_heading(const Catalog& catalog, const std::vector<Key>& listed,
                    const std::string& name) {
   std::string notes;
@@ -66,9 +70,8 @@ void print_heading(const Catalog& catalog, const std::vector<Key>& listed,
     notes +=
         (notes.empty() ? "" : ", then ") + catalog.origin(entry) + " " + quote(entry.instance_data);
   }
-  const bool is_listed =
-      std::any_of(listed.begin(), listed.end(), [&](const Key& key) { return key.name == name; });
-  std::printf("\n%s: %s%s\n", name.c_str(), notes.c_str(), is_listed ? ", listed" : "");
+  std::printf("\n%s: %s%s\n", name.c_str(), notes.c_str(),
+              is_among(listed, name) ? ", listed" : "");
 }
 
 Probe inspect(const std::string& name, Detail detail) {
@@ -76,17 +79,16 @@ Probe inspect(const std::string& name, Detail detail) {
 }
 
 ExitStatus show_everything(const Catalog& catalog, Detail detail) {
-  const bool sound = print_files(catalog, detail);
+  bool sound = print_files(catalog, detail);
   const std::vector<Key> listed = catalog.listed();
-  bool any_opened = false;
   for (const std::string& name : adapter_names(catalog)) {
     print_heading(catalog, listed, name);
     const Probe result = inspect(name, detail);
     if (!result.opened) std::puts("  does not open");
     print_lines(result.lines);
-    any_opened |= result.opened;
+    sound &= result.opened || !is_among(listed, name);
   }
-  return sound && any_opened ? kFine : kFault;
+  return sound ? kFine : kFault;
 }
 
 ExitStatus show_named(const Catalog& catalog, const std::vector<std::string>& names,

@@ -71,6 +71,13 @@ class Datinfo(InFolder):
         self.assertIn(f"{self.conf}:3: skipped: expected 8", self.datinfo("typo", status=1))
         self.assertIn("at most 255 bytes", self.datinfo("n" * 256, status=1))
 
+    def test_status(self) -> None:
+        """a listed adapter that does not open is a fault, and a DAT 2.0 line is not"""
+        self.conf.write_text(line("good") + line("new", api="u2.0"))
+        self.datinfo(status=0)
+        self.conf.write_text(line("good") + line("gone", "absent"))
+        self.datinfo(status=1)
+
     def test_list(self) -> None:
         """-l prints just the names that open"""
         self.conf.write_text(line("gone", "absent") + line("b") + line("a"))
