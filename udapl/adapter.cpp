@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "dat/log.hpp"
+#include "provider/iwarp/device.hpp"
 #include "provider/shm/device.hpp"
 #include "provider/tavor/interface.hpp"
 #include "udapl/result.hpp"
@@ -41,6 +42,7 @@ std::unique_ptr<Transport> open_software(const tavor::Address& address,
                                          const tavor::Settings& settings) {
   auto transport = std::make_unique<Transport>(settings);
   if (settings.shm) transport->add(shm::make_device(*transport));
+  transport->add(iwarp::make_device(*transport));
   transport->start(address);
   return transport;
 }

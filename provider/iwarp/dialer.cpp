@@ -12,21 +12,12 @@ namespace {
 using tavor::Address;
 using tavor::Outcome;
 
-// A link-local address means nothing without an interface, and ours is the one that is meant.
-Address seen_from(const Address& local, Address remote) noexcept {
-  if (local.family() == AF_INET6 && remote.family() == AF_INET6) {
-    reinterpret_cast<sockaddr_in6*>(remote.get())->sin6_scope_id =
-        reinterpret_cast<const sockaddr_in6*>(local.get())->sin6_scope_id;
-  }
-  return remote;
-}
-
 class Dialer final : public tavor::Link {
  public:
   Dialer(Hub& hub, tavor::QueuePair& queue_pair, const Address& remote, Bytes private_data)
       : hub_(hub),
         queue_pair_(queue_pair),
-        remote_(seen_from(hub.transport().address(), remote)),
+        remote_(remote),
         socket_(Socket::calling_from(hub.transport().address())),
         progress_(socket_.connect(remote_)),
         request_(make_request(hub.settings().mpa_revision, hub.settings().crc)) {
