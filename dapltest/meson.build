@@ -37,7 +37,7 @@ dapltest_dep = declare_dependency(
 dapltest = executable(
   'dapltest',
   dependencies: dapltest_dep,
-  install_rpath: get_option('prefix') / get_option('libdir'),
+  install_rpath: dat_rpath,
   install: true,
 )
 

@@ -96,6 +96,8 @@ void TransactionWorker::accept() {
     }
     connection.endpoint.accept(std::move(request));
     connection.listener.reset();
+    receive_memory_table(connection);
+    send_memory_table(connection);
   }
 }
 
@@ -103,12 +105,13 @@ void TransactionWorker::connect(const Destination& first_listener) {
   for (Connection& connection : connections_) {
     connection.endpoint.connect(first_listener.at(first_listener.qualifier + connection.number),
                                 kGreeting);
+    send_memory_table(connection);
+    receive_memory_table(connection);
   }
 }
 
 Seconds TransactionWorker::run(bool extended) {
   extended_ = extended;
-  exchange_memory_tables();
   for (size_t index = 0; index < test_.operations.size(); ++index) {
     if (receives(test_.operations[index])) post_receives(index, 0);
   }
@@ -133,18 +136,12 @@ void TransactionWorker::send_memory_table(Connection& connection) {
   connection.endpoint.send("our memory table", connection.table_out.segments());
 }
 
-void TransactionWorker::exchange_memory_tables() {
-  if (!serving()) {
-    for (Connection& connection : connections_) send_memory_table(connection);
-  }
-  for (Connection& connection : connections_) {
-    connection.endpoint.reap_receive("the peer's memory table", kTableCookie, kTable.bytes());
-    for (size_t index = 0; index < test_.operations.size(); ++index) {
-      connection.targets.push_back(
-          decode_memory_entry(connection.table_in.bytes().subspan(index * kMemoryEntrySize),
-                              test_.operations[index].shape.bytes()));
-    }
-    if (serving()) send_memory_table(connection);
+void TransactionWorker::receive_memory_table(Connection& connection) {
+  connection.endpoint.reap_receive("the peer's memory table", kTableCookie, kTable.bytes());
+  for (size_t index = 0; index < test_.operations.size(); ++index) {
+    connection.targets.push_back(
+        decode_memory_entry(connection.table_in.bytes().subspan(index * kMemoryEntrySize),
+                            test_.operations[index].shape.bytes()));
   }
 }
 

@@ -20,6 +20,8 @@ class TransactionWorker {
                     uint32_t thread);
 
   void add_listeners_to(std::vector<Listener*>& listeners);
+
+  /// A connection swaps memory tables before the next is made: OpenFabrics dapltest waits for that.
   void accept();
   void connect(const Destination& first_listener);
 
@@ -44,7 +46,7 @@ class TransactionWorker {
   bool is_rdma_target(const Operation& operation) const noexcept;
   bool is_source(const Operation& operation) const noexcept;
 
-  void exchange_memory_tables();
+  void receive_memory_table(Connection& connection);
   void send_memory_table(Connection& connection);
   void exchange_start_signals();
   void send_signals(const char* what);
