@@ -265,5 +265,20 @@ TEST_CASE("a CNO with bad arguments is refused", "[CNO-E1][CNO-E4]") {
   check_bad_argument(dat_cno_create(n.ia, DAT_OS_WAIT_PROXY_AGENT_NULL, nullptr), 3);
 }
 
+TEST_CASE("an agent may make any call and even close its adapter", "[CNO-12][IA-6]") {
+  struct Closer {
+    Notifier n;
+    std::atomic<bool> closed{false};
+  } closer;
+  const DAT_AGENT_FUNC close_adapter = [](DAT_PVOID argument, DAT_EVD_HANDLE evd) {
+    auto& self = *static_cast<Closer*>(argument);
+    DAT_EVENT event{};
+    self.closed = dat_evd_dequeue(evd, &event) == DAT_SUCCESS && self.n.ia.close() == DAT_SUCCESS;
+  };
+  must(dat_cno_modify_agent(closer.n.cno, {&closer, close_adapter}));
+  closer.n.attach().post(1);
+  eventually([&] { return closer.closed.load(); });
+}
+
 }  // namespace
 }  // namespace test

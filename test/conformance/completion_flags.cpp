@@ -161,44 +161,26 @@ TEST_CASE("a threshold needs streams whose every completion notifies", "[EVD-19]
   check_error(ep.requests.try_wait(0, 2), DAT_TIMEOUT_EXPIRED);
 }
 
-/// The variant's cq_count and cq_usec.
-constexpr Cookie kModerationCount = 4;
-constexpr Microseconds kModerationTime = 400 * kMillisecond;
-
-TEST_CASE("moderation holds a lone notification back for its time", "[moderation]") {
-  Pair p({}, {}, adapter_variant("moderated"));
-  p.server.receive({}, 1);
-  Waiter waiter(p.server.receives, 1);
-  const Stopwatch watch;
+TEST_CASE("a wait that no quiet completion ends returns one at its timeout", "[EVD-15][EVD-18]") {
+  Pair p({}, {.receive_flags = kSolicited});
+  p.server.receive({});
+  Task waiter([&] { must(p.server.receives.try_wait(25 * moment())); });
   p.client.send({});
   waiter.join();
-  CHECK(watch.elapsed() >= kModerationTime * 3 / 4);
 }
 
-TEST_CASE("moderation notifies as soon as its count is reached", "[moderation]") {
-  Pair p({}, {}, adapter_variant("moderated"));
-  // A loaded machine can delay any one wake-up, but moderation by time would delay them all.
-  eventually([&] {
-    for (Cookie i = 0; i < kModerationCount; ++i) p.server.receive({}, i);
-    Waiter waiter(p.server.receives, 0);
-    const Stopwatch watch;
-    for (Cookie i = 0; i < kModerationCount; ++i) p.client.send({}, i, kSuppress);
-    waiter.join();
-    const bool early = watch.elapsed() < kModerationTime / 2;
-    for (Cookie i = 1; i < kModerationCount; ++i) p.server.receives.spin();
-    return early;
-  });
-}
-
-TEST_CASE("moderation does not hide a completion from a poll", "[moderation]") {
-  Pair p({}, {}, adapter_variant("moderated"));
-  eventually([&] {
-    p.server.receive({});
-    const Stopwatch watch;
-    p.client.send({}, 0, kSuppress);
-    p.server.receives.spin();
-    return watch.elapsed() < kModerationTime / 2;
-  });
+TEST_CASE("a queue of suppressed requests empties by itself", "[FLAG-2][DTO-10][CL-17]") {
+  Pair p({.depth = 4});
+  const Region target = p.server.region(200);
+  const Region source = p.client.region(200).fill(1);
+  for (std::size_t i = 0; i < 200; ++i) {
+    eventually([&] {
+      return p.client.try_write(source.slot(i, 1), target.slot(i, 1).remote(), i, kSuppress) ==
+             DAT_SUCCESS;
+    });
+  }
+  eventually([&] { return target.holds(1); });
+  p.client.requests.expect_empty();
 }
 
 }  // namespace

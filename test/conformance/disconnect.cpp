@@ -231,5 +231,35 @@ TEST_CASE("a reset endpoint has its whole queues and nothing of its last connect
   for (Cookie i = 4; i < 8; ++i) p.client.receives.expect_done(i);
 }
 
+TEST_CASE("held messages outlast a graceful disconnect while receives keep coming",
+          "[DISC-3][CL-1]") {
+  constexpr std::size_t kCount = 20;
+  Pair p;
+  p.server_ia.require("waits_for_receive");
+  const Region inbox = p.server.region(8);
+  const Region outbox = p.client.region(kCount * 8).fill(1);
+  for (Cookie i = 0; i < kCount; ++i) p.client.send(outbox.slot(i, 8), i);
+  p.client.disconnect(DAT_CLOSE_GRACEFUL_FLAG);
+  for (Cookie i = 0; i < kCount; ++i) {
+    p.server.receive(inbox, i);
+    p.server.receives.expect_done(i, 8);
+    CHECK(inbox.holds(1, i * 8));
+  }
+  p.server.expect(DAT_CONNECTION_EVENT_DISCONNECTED);
+  p.client.expect(DAT_CONNECTION_EVENT_DISCONNECTED);
+}
+
+TEST_CASE("a graceful disconnect ends though the peer never takes what is stuck",
+          "[DISC-1][CL-22]") {
+  Pair p;
+  p.server_ia.require("waits_for_receive");
+  const std::size_t count = p.client.clog();
+  p.client.disconnect(DAT_CLOSE_GRACEFUL_FLAG);
+  if (GENERATE(false, true)) p.server.disconnect(DAT_CLOSE_GRACEFUL_FLAG);
+  p.client.expect(DAT_CONNECTION_EVENT_DISCONNECTED);
+  p.server.expect(DAT_CONNECTION_EVENT_DISCONNECTED);
+  p.client.requests.expect_settled(count);
+}
+
 }  // namespace
 }  // namespace test

@@ -105,9 +105,6 @@ TEST_CASE("an endpoint takes all of the IA's maxima at once", "[CL-16][IA-11][DT
   const Ep server = ia.ep({.attr = &attr});
   connect(client, server);
   expect_working(client, server);
-
-  for (DAT_COUNT i = 0; i < ia.limits.max_dto_per_ep; ++i) server.receive({});
-  check_error(server.try_receive({}), DAT_INSUFFICIENT_RESOURCES);
 }
 
 TEST_CASE("bad attributes are refused by create and by modify",
@@ -277,6 +274,32 @@ TEST_CASE("a freed endpoint lets go of its zone and EVDs at once", "[EP-12][EVD-
   must(dat_ep_free(ep));
   for (const Evd& evd : {ep.receives, ep.requests, ep.connection}) must(dat_evd_free(evd));
   must(dat_pz_free(ep.pz));
+}
+
+TEST_CASE("a size limit of zero means the IA's and an RDMA segment limit counts",
+          "[CL-16][DTO-8]") {
+  Ia ia;
+  DAT_EP_ATTR attr = ia.ep_attr();
+  attr.max_message_size = attr.max_rdma_size = 0;
+  attr.max_request_iov = 1;
+  attr.max_rdma_write_iov = 2;
+  const Ep client = ia.ep({.attr = &attr});
+  const Ep server = ia.ep();
+  connect(client, server);
+  expect_working(client, server);
+
+  const Region half = client.region(kMiB);
+  const DAT_RMR_TRIPLET remote = server.region(3 * kMiB).remote();
+  check_bad_argument(client.try_write({half, half, half}, remote), 2);
+  client.write({half, half}, remote);
+  client.requests.expect_done(0, 2 * kMiB);
+}
+
+TEST_CASE("another adapter's connect EVD is accepted until the connect", "[EP-E1][CONN-E5]") {
+  Strangers p;
+  const Ep ep = p.client_ia.ep({.connection = p.server.connection});
+  check_error(ep.try_connect(p.server_ia.listener().service), DAT_INVALID_HANDLE,
+              DAT_INVALID_HANDLE_EVD_CONN);
 }
 
 }  // namespace

@@ -90,5 +90,41 @@ TEST_CASE("max_recv_per_srq is the limit on an SRQ's buffers", "[IA-11][SRQ-E7]"
   check_error(srq.try_receive({}), DAT_INSUFFICIENT_RESOURCES);
 }
 
+TEST_CASE("a message of max_message_size arrives", "[IA-11][DTO-9]") {
+  Ia ia;
+  const std::size_t size = ia.limits.max_message_size;
+  if (scaled(size) < size) skip("it moves gigabytes");
+  DAT_EP_ATTR attr = ia.ep_attr();
+  const std::size_t segments = attr.max_recv_iov = attr.max_request_iov =
+      ia.limits.max_iov_segments_per_dto;
+  const Ep client = ia.ep({.attr = &attr});
+  const Ep server = ia.ep({.attr = &attr});
+  connect(client, server);
+
+  // All segments but the last are the same memory.
+  const std::size_t piece = size / segments;
+  const std::size_t rest = size - piece * (segments - 1);
+  const auto layout = [&](const Region& body, const Region& end) {
+    std::vector<Region> parts(segments - 1, body);
+    parts.push_back(end);
+    return parts;
+  };
+  const Region body = server.region(piece);
+  const Region end = server.region(rest);
+  server.receive(layout(body, end));
+  client.send(layout(client.region(piece).fill(1), client.region(rest).fill(2)));
+  server.receives.expect_done(0, size);
+  client.requests.expect_done(0, size);
+  CHECK(body.holds(1));
+  CHECK(end.holds(2));
+}
+
+TEST_CASE("max_dto_per_ep is the limit on an endpoint's receives", "[IA-11][DTO-8]") {
+  Ia ia;
+  const Ep ep = ia.ep({.depth = ia.limits.max_dto_per_ep});
+  for (DAT_COUNT i = 0; i < ia.limits.max_dto_per_ep; ++i) ep.receive({});
+  check_error(ep.try_receive({}), DAT_INSUFFICIENT_RESOURCES);
+}
+
 }  // namespace
 }  // namespace test

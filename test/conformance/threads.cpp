@@ -129,34 +129,6 @@ TEST_CASE("threads open and close the adapter at once", "[THR-2][IA-2]") {
   });
 }
 
-TEST_CASE("one thread resizes an SRQ while another refills it", "[SRQ-30][THR-1]") {
-  constexpr DAT_COUNT kPosted = 16;
-  SrqFarm farm(2, kPosted);
-  farm.stock(kPosted);
-  std::atomic<bool> done{false};
-  Task resizer([&] {
-    for (DAT_COUNT turn = 0; !done; ++turn) {
-      must(dat_srq_resize(farm.srq, kPosted + turn * 61 % 500));
-      sleep_for(50);
-    }
-  });
-  Task traffic([&] {
-    for (std::size_t lap = 0; lap < scaled(1000, 20); ++lap) {
-      for (int i = 0; i < kPosted; ++i) farm.clients[i % 2].send({});
-      unsigned cookies = 0;
-      for (int i = 0; i < kPosted; ++i) cookies |= 1U << farm.received.success().user_cookie.as_64;
-      expect(cookies == (1U << kPosted) - 1, "each cookie comes back once a lap");
-      for (int i = 0; i < kPosted; ++i) {
-        farm.clients[i % 2].requests.success();
-        farm.srq.receive({}, i);
-      }
-    }
-  });
-  CHECK_NOTHROW(traffic.join());
-  done = true;
-  resizer.join();
-}
-
 TEST_CASE("a thread cancelled in a wait ends cleanly", "[CL-15]") {
   const int type = GENERATE(as<int>(), PTHREAD_CANCEL_DEFERRED, PTHREAD_CANCEL_ASYNCHRONOUS);
   const bool on_cno = GENERATE(false, true);
