@@ -62,6 +62,10 @@ class CompletionQueue {
 
   /// Asks for one notification, by a completion that is not quiet.
   void arm() noexcept { armed_ = true; }
+  /// For a device that learns only afterwards that a quiet completion was solicited.
+  void solicit() noexcept {
+    if (armed_ && size() > 0) notify();
+  }
   void disarm() noexcept {
     armed_ = false;
     if (std::exchange(held_back_, 0) > 0) timer_.stop();

@@ -93,6 +93,12 @@ class Listener {
   virtual uint16_t port() const noexcept = 0;
 };
 
+/// Something that a user may want to know of a device.
+struct Fact {
+  const char* name;
+  const char* value;
+};
+
 /// What an adapter can do is the least that its devices can.
 struct Capabilities {
   const char* name = "";
@@ -107,6 +113,10 @@ struct Capabilities {
   bool waits_for_receive = true;
   bool reports_remote_access = true;
   bool tail_lands_last = true;
+  // These are taken from the adapter's first device alone.
+  bool shares_across_domains = true;  // A queue pair may be in another domain than its SRQ.
+  bool read_needs_remote_write = false;
+  std::span<const Fact> facts;
 };
 
 class Device : public Worker {
@@ -127,6 +137,8 @@ class Device : public Worker {
 
   /// For a device with keys of its own: may set the region's remote key and device state.
   virtual void add_region(Region&) {}
+  /// The window with this local key is not to open, because its bind has been flushed.
+  virtual void bind_failed(Key) noexcept {}
   /// The key is dead. Returns once nothing can touch the region's memory by it.
   virtual void revoke(Region&) noexcept {}
 };

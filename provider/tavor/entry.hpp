@@ -95,6 +95,17 @@ class EntryChain {
     if (!head_) tail_ = &head_;
     return entry;
   }
+  /// Takes `entry` out and returns it, or null if it is not on the chain. Searches from the front.
+  Entry* remove(const Entry* entry) noexcept {
+    Entry** at = &head_;
+    while (*at != entry && *at) at = &(*at)->next;
+    Entry* found = *at;
+    if (!found) [[unlikely]]
+      return nullptr;
+    *at = found->next;
+    if (!*at) tail_ = at;
+    return found;
+  }
 
  private:
   Entry* head_ = nullptr;

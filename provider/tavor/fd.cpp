@@ -63,6 +63,10 @@ Fd::~Fd() {
   errno = saved_errno;
 }
 
+void Fd::disown() noexcept {
+  if (fd_ >= 0) owned[std::exchange(fd_, -1)] = false;
+}
+
 Fd check(Fd fd, const char* what) {
   if (!fd) fail(what);
   return fd;

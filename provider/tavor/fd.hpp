@@ -29,6 +29,9 @@ class Fd {
   static std::unique_lock<std::recursive_mutex> hold_forks() noexcept;
   static Fd adopt(int fd) noexcept;
 
+  /// For a descriptor that a library opened, and is about to close itself under hold_forks().
+  void disown() noexcept;
+
   int get() const noexcept { return fd_; }
   explicit operator bool() const noexcept { return fd_ >= 0; }
 

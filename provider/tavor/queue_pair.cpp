@@ -17,28 +17,29 @@ QueuePair::QueuePair(Transport& transport, Owner& owner, void* handle, const Sha
       keys_(transport.keys()),
       handle_(handle),
       owner_(owner),
-      reap_list_(transport.reap_list()) {
+      transport_(transport) {
   if (shared) return;
-  own_receives_ =
-      std::make_unique<ReceiveQueue>(reap_list_, nullptr, shape.receives, shape.receive_segments);
+  own_receives_ = std::make_unique<ReceiveQueue>(transport_.reap_list(), nullptr, shape.receives,
+                                                 shape.receive_segments);
   receives_ = own_receives_.get();
 }
 
 QueuePair::~QueuePair() {
+  watch_claims = false;  // The link may still deliver what has arrived, but the owner is going.
   abort(Outcome::kDisconnected);
   if (!receiving_) return;
   shares_receives() ? flush_receive(*receiving_) : WridList::release(*receiving_);
 }
 
 void QueuePair::reshape(const Shape& shape) {
-  SendQueue requests(reap_list_, shape.requests, shape.request_segments);
+  SendQueue requests(transport_.reap_list(), shape.requests, shape.request_segments);
   if (own_receives_) own_receives_->resize(shape.receives, shape.receive_segments);
   requests_ = std::move(requests);
 }
 
 void QueuePair::reset() {
   if (requests_.awaits_poll()) {
-    SendQueue requests(reap_list_, requests_.depth(), requests_.max_segments());
+    SendQueue requests(transport_.reap_list(), requests_.depth(), requests_.max_segments());
     if (own_receives_) own_receives_->disown_completions();
     requests_ = std::move(requests);
   } else if (own_receives_) {
@@ -83,6 +84,7 @@ void QueuePair::flush() noexcept {
   while (requests_.unissued()) requests_.issue();
   while (Entry* entry = oldest_request()) {
     requests_.finish();
+    if (entry->opcode == Opcode::kBind) transport_.bind_failed(entry->remote_key);
     mark_flushed(*entry);
     report_request(*entry);
   }

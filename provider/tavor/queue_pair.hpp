@@ -235,7 +235,7 @@ class QueuePair {
   bool withheld_ = false;
   ReceiveQueue::Parked parked_;
   Owner& owner_;
-  ReapList& reap_list_;
+  Transport& transport_;
   std::unique_ptr<ReceiveQueue> own_receives_;
 };
 

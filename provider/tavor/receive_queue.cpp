@@ -64,6 +64,7 @@ void ReceiveQueue::watch_low(uint32_t mark, std::function<void()> action) noexce
   low_mark_ = mark;
   on_low_ = std::move(action);
   if (available() < low_mark_) fire_low();
+  if (feeder) feeder->low_mark_changed();
 }
 
 void ReceiveQueue::fire_low() noexcept {

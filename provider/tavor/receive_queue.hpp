@@ -15,6 +15,7 @@ class ReceiveQueue {
   struct Feeder {
     virtual ~Feeder() = default;
     virtual void receive_posted() noexcept = 0;
+    virtual void low_mark_changed() noexcept = 0;
   };
 
   /// A link whose next message found no receive.
@@ -34,7 +35,9 @@ class ReceiveQueue {
 
   /// Receives that no message has taken.
   uint32_t available() const noexcept { return waiting_ + lent_; }
-  /// Those, and the ones being filled, and the ones whose completion has not been polled.
+  /// Those of them that are not lent.
+  uint32_t waiting() const noexcept { return waiting_; }
+  /// The available ones, the ones being filled, and the ones whose completion has not been polled.
   uint32_t outstanding() const noexcept {
     uint32_t count = waiting_ + list_->held();
     for (const WridList& old : earlier_lists_) count += old.held();
@@ -60,6 +63,7 @@ class ReceiveQueue {
 
   /// Calls `action` once, as soon as fewer than `mark` receives are available.
   void watch_low(uint32_t mark, std::function<void()> action) noexcept;
+  uint32_t low_mark() const noexcept { return low_mark_; }
 
   /// The oldest receive, for a message that has come; null if there is none.
   Entry* take() noexcept {

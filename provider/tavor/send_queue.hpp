@@ -50,6 +50,8 @@ class SendQueue {
   Entry* unissued() noexcept { return issued_ == posted_ ? nullptr : &at(issued_); }
   void issue() noexcept { ++issued_; }
 
+  /// The position of the oldest request that is not finished.
+  uint32_t finished() const noexcept { return finished_; }
   uint32_t in_flight() const noexcept { return issued_ - finished_; }
   /// The nth oldest request that is not finished.
   Entry& unfinished(uint32_t n = 0) noexcept { return at(finished_ + n); }

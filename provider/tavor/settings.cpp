@@ -33,6 +33,7 @@ constexpr Number kNumbers[] = {
     {"dead_peer_s", &Settings::dead_peer_s, 2, 3600},
     {"cq_count", &Settings::cq_count, 0, 65535},
     {"cq_usec", &Settings::cq_usec, 0, 10'000'000},
+    {"device_depth", &Settings::device_depth, 1, 1'048'576},
 };
 
 }  // namespace

@@ -21,6 +21,7 @@ struct Settings {
   uint32_t connect_retry_ms = 200;
   uint32_t cq_count = 0;  // Moderation of notifications; 0 where not given.
   uint32_t cq_usec = 0;
+  uint32_t device_depth = 65535;  // The most that one queue of an RDMA adapter holds.
 };
 
 }  // namespace tavor

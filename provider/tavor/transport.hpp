@@ -39,6 +39,10 @@ class Transport {
   /// False if no device finds a listener.
   bool connect(QueuePair& queue_pair, const Address& remote, Bytes private_data);
 
+  void bind_failed(Key window) noexcept {
+    for (const auto& device : devices_) device->bind_failed(window);
+  }
+
   /// Called by a device when its port goes down or it is removed.
   std::function<void()> on_adapter_failure;
 
