@@ -7,3 +7,6 @@ device_deps = []
 subdir('tavor')
 subdir('iwarp')
 subdir('shm')
+if dat_has_verbs
+  subdir('verbs')
+endif

@@ -147,7 +147,7 @@ DAT_RETURN Ep::modify(DAT_EP_PARAM_MASK mask, const DAT_EP_PARAM& wanted) {
       take(DAT_EP_FIELD_REQUEST_EVD_HANDLE, &Setup::set_request_evd, wanted.request_evd_handle) &&
       take(DAT_EP_FIELD_CONNECT_EVD_HANDLE, &Setup::set_connect_evd, wanted.connect_evd_handle) &&
       next.is_consistent(ia(), static_cast<bool>(srq_), this);
-  if (!valid) return bad_argument(3);
+  if (!valid || (srq_ && !srq_->serves(next.pz))) return bad_argument(3);
 
   const tavor::QueuePair::Shape shape = shape_of(next.attributes);
   const tavor::ReceiveQueue& receives = queue_pair_.receives();

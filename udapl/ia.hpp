@@ -88,7 +88,7 @@ class Ia final : public Handled<Ia, DAT_HANDLE_TYPE_IA> {
   std::shared_ptr<Door> async_door_;  // Only if the async EVD is another IA's.
   Use<Evd> async_evd_;
   DAT_EVD_HANDLE async_evd_handle_ = DAT_EVD_OUT_OF_SCOPE;
-  std::array<DAT_NAMED_ATTR, 4> transport_attributes_{};
+  std::array<DAT_NAMED_ATTR, 12> transport_attributes_{};
 };
 
 }  // namespace udapl

@@ -17,6 +17,7 @@ DAT_IA_ATTR Ia::attributes() noexcept {
     transport_attributes_[named++] = {"reports_remote_access", "no"};
   }
   if (!device.tail_lands_last) transport_attributes_[named++] = {"tail_lands_last", "no"};
+  for (const auto& [name, value] : device.facts) transport_attributes_.at(named++) = {name, value};
 
   const auto count = [](uint32_t limit) { return static_cast<DAT_COUNT>(limit); };
   constexpr DAT_VADDR kHighestAddress = std::numeric_limits<DAT_VADDR>::max();
@@ -38,7 +39,7 @@ DAT_IA_ATTR Ia::attributes() noexcept {
       .max_rdma_size = device.max_length,
       .max_rmrs = kMaxObjects,
       .max_rmr_target_address = kHighestAddress,
-      .max_srqs = kMaxObjects,
+      .max_srqs = device.max_shared_queue_depth > 0 ? kMaxObjects : 0,
       .max_ep_per_srq = kMaxObjects,
       .max_recv_per_srq = count(device.max_shared_queue_depth),
       .max_iov_segments_per_rdma_read = count(device.max_read_segments),
@@ -72,14 +73,14 @@ DAT_PROVIDER_ATTR Ia::provider_attributes() const noexcept {
       .ep_creator = DAT_PSP_CREATES_EP_IFASKED,
       .pz_support = DAT_PZ_UNIQUE,
       .optimal_buffer_alignment = 64,
-      .srq_supported = DAT_TRUE,
+      .srq_supported = to_boolean(can().max_shared_queue_depth > 0),
       .srq_watermarks_supported = 0x111,  // Low, soft high and hard high.
-      .srq_ep_pz_difference_supported = DAT_TRUE,
+      .srq_ep_pz_difference_supported = to_boolean(can().shares_across_domains),
       .srq_info_supported = 0x11,      // Available and outstanding counts.
       .ep_recv_info_supported = 0x11,  // Buffers allocated, and their span.
       .lmr_sync_req = DAT_FALSE,
       .dto_async_return_guaranteed = DAT_FALSE,
-      .rdma_write_for_rdma_read_req = DAT_FALSE,
+      .rdma_write_for_rdma_read_req = to_boolean(can().read_needs_remote_write),
   };
   for (auto& row : attributes.evd_stream_merging_supported) {
     for (DAT_BOOLEAN& can_merge : row) can_merge = DAT_TRUE;

@@ -21,6 +21,10 @@ class Srq final : public Object<Srq, DAT_HANDLE_TYPE_SRQ> {
   DAT_RETURN post(Iov iov, DAT_DTO_COOKIE cookie) noexcept {
     return post_receive(queue_, ia().transport().keys(), pz_->domain().id, iov, cookie, 0);
   }
+  /// Whether an endpoint in `pz`, which may be null, can use it.
+  bool serves(const Pz* pz) const noexcept {
+    return !pz || pz == pz_.get() || ia().can().shares_across_domains;
+  }
   DAT_RETURN resize(DAT_COUNT capacity);
   DAT_RETURN set_low_watermark(DAT_COUNT mark) noexcept;
   DAT_SRQ_PARAM query() const noexcept;

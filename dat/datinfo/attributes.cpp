@@ -76,6 +76,7 @@ void add_main_limits(Table& table, const DAT_IA_ATTR& ia, const DAT_PROVIDER_ATT
   ADD(ia, max_message_size);
   ADD(ia, max_rdma_size);
   ADD(provider, max_private_data_size);
+  table.add_named(ia.transport_attr, ia.num_transport_attr);
 }
 
 void add_other_limits(Table& table, const DAT_IA_ATTR& ia) {
@@ -100,7 +101,6 @@ void add_other_limits(Table& table, const DAT_IA_ATTR& ia) {
   ADD(ia, max_rdma_read_per_ep_out);
   ADD(ia, max_rdma_read_per_ep_in_guaranteed);
   ADD(ia, max_rdma_read_per_ep_out_guaranteed);
-  table.add_named(ia.transport_attr, ia.num_transport_attr);
   table.add_named(ia.vendor_attr, ia.num_vendor_attr);
 }
 

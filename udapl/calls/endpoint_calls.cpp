@@ -42,6 +42,7 @@ DAT_RETURN ep_create_with_srq(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE pz, DAT_EVD
   return with<Ia>(ia_handle, [&](Ia& ia) {
     Srq* srq = Srq::from(srq_handle, ia);
     if (!srq) return bad_handle(Srq::kInvalid);
+    if (const Pz* zone = Pz::from(pz, ia); !srq->serves(zone)) return bad_argument(2);
     if (!attributes) return bad_argument(7);
     return create_ep(ia, {pz, receive_evd, request_evd, connect_evd}, srq, *attributes, ep_handle);
   });
@@ -94,6 +95,7 @@ DAT_RETURN srq_create(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE pz_handle, DAT_SRQ_
   return with<Ia>(ia_handle, [&](Ia& ia) {
     Pz* pz = Pz::from(pz_handle, ia);
     if (!pz) return bad_handle(Pz::kInvalid);
+    if (ia.can().max_shared_queue_depth == 0) return error(DAT_MODEL_NOT_SUPPORTED);
     if (!attributes || !Srq::accepts(ia, *attributes)) return bad_argument(3);
     return srq_handle ? created(new Srq(*pz, *attributes), srq_handle) : bad_argument(4);
   });

@@ -1,0 +1,126 @@
+#include "provider/verbs/adapter.hpp"
+
+#include "dat/log.hpp"
+#include "provider/tavor/thread.hpp"
+#include "provider/verbs/listener.hpp"
+
+namespace verbs {
+namespace {
+
+constexpr tavor::Duration kDevicePatience = std::chrono::milliseconds(500);
+
+CmId bind_to_device(const CmChannel& cm, const tavor::Address& address, CmHandler* handler) {
+  CmId id = cm.try_bind(address, handler);
+  if (id && id->verbs) return id;
+  if (!id && errno != ENODEV && errno != EADDRNOTAVAIL) tavor::fail("rdma_bind_addr");
+  dat::log(dat::Log::kError, "no RDMA device has the address %s", address.text().data());
+  tavor::fail("rdma_bind_addr", ENODEV);
+}
+
+}  // namespace
+
+Adapter::Adapter(tavor::Transport& transport, const tavor::Address& address)
+    : transport_(transport),
+      address_(address.with_port(0)),
+      anchor_(bind_to_device(cm_, address_, this)),
+      hardware_(*anchor_, transport.settings()),
+      completions_(hardware_, transport.engine()),
+      cm_watch_(transport.engine().control(), cm_.fd(), EPOLLIN,
+                [this](uint32_t) { cm_.dispatch(); }) {
+  event_watch_.emplace(transport.engine().control(), hardware_.context()->async_fd, EPOLLIN,
+                       [this](uint32_t) { read_events(); });
+}
+
+std::unique_ptr<tavor::Listener> Adapter::listen(uint16_t port, tavor::Acceptor& acceptor) {
+  return std::make_unique<Listener>(*this, port, acceptor);
+}
+
+bool Adapter::connect(tavor::QueuePair& queue_pair, const tavor::Address& remote,
+                      tavor::Bytes private_data) {
+  if (failed_) tavor::fail(hardware_.name(), ENODEV);
+  auto link = std::make_unique<Link>(*this, queue_pair);
+  link->connect(remote, private_data);
+  std::ignore = link.release();  // It is on our list now.
+  return true;
+}
+
+void Adapter::bind_failed(tavor::Key key) noexcept {
+  const tavor::NoCancel no_cancel;
+  if (Window* window = memory_.take_unbound(key)) window->own_region.reset();
+}
+
+void Adapter::revoke(tavor::Region& region) noexcept {
+  const tavor::NoCancel no_cancel;
+  const auto* window = dynamic_cast<Window*>(region.device_state.get());
+  if (window && window->binder) window->binder->await_bind();
+  region.device_state.reset();
+}
+
+void Adapter::catch_up() noexcept {
+  read_events();
+  completions_.drain();
+}
+
+bool Adapter::await(const std::function<bool()>& done) noexcept {
+  const tavor::Time deadline = tavor::Clock::now() + kDevicePatience;
+  for (unsigned attempt = 0; !done(); ++attempt) {
+    if (failed_ || tavor::Clock::now() > deadline) return false;
+    tavor::back_off(attempt);
+    catch_up();
+  }
+  return true;
+}
+
+void Adapter::await_last_receive(const std::function<bool()>& done) noexcept {
+  if (last_wqe_ == LastWqe::kMissing || await(done)) return;
+  if (last_wqe_ == LastWqe::kUntried) last_wqe_ = LastWqe::kMissing;
+}
+
+void Adapter::handle(const CmEvent& event) noexcept {
+  if (event.type == RDMA_CM_EVENT_DEVICE_REMOVAL) fail("the device was removed");
+}
+
+void Adapter::read_events() noexcept {
+  for (ibv_async_event event{}; ibv_get_async_event(hardware_.context(), &event) == 0;) {
+    ibv_ack_async_event(&event);
+    take(event);
+  }
+  if (errno == EIO) fail("the device is gone");
+}
+
+void Adapter::take(const ibv_async_event& event) noexcept {
+  const char* text = ibv_event_type_str(event.event_type);
+  switch (event.event_type) {
+    case IBV_EVENT_QP_LAST_WQE_REACHED: last_wqe_ = LastWqe::kRaised; [[fallthrough]];
+    case IBV_EVENT_COMM_EST:
+    case IBV_EVENT_QP_FATAL:
+    case IBV_EVENT_QP_REQ_ERR:
+    case IBV_EVENT_QP_ACCESS_ERR:
+      return static_cast<Link*>(event.element.qp->qp_context)->take(event.event_type);
+    case IBV_EVENT_SRQ_LIMIT_REACHED:
+      return static_cast<Receives*>(event.element.srq->srq_context)->ran_low();
+    case IBV_EVENT_PORT_ERR:
+      // Connections are left to their retries, which outlast a short outage.
+      if (event.element.port_num == hardware_.port()) report("the port is down");
+      return;
+    case IBV_EVENT_CQ_ERR:
+    case IBV_EVENT_SRQ_ERR:
+    case IBV_EVENT_DEVICE_FATAL: return fail(text);
+    default: return dat::log(dat::Log::kGeneral, "%s: %s", hardware_.name(), text);
+  }
+}
+
+void Adapter::fail(const char* why) noexcept {
+  if (std::exchange(failed_, true)) return;
+  event_watch_.reset();
+  completions_.stop_watching();
+  report(why);
+  for (Link& link : links_) link.end_soon(tavor::Outcome::kBroken);
+}
+
+void Adapter::report(const char* why) const noexcept {
+  dat::log(dat::Log::kError, "%s, port %u: %s", hardware_.name(), hardware_.port(), why);
+  if (transport_.on_adapter_failure) transport_.on_adapter_failure();
+}
+
+}  // namespace verbs

@@ -1,0 +1,78 @@
+#include "provider/verbs/cm.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "dat/log.hpp"
+
+namespace verbs {
+namespace {
+
+// OpenFabrics DAPL 2.0 starts a program's reject with its version, to tell it from the stack's.
+constexpr std::array kRejectMark{std::byte{2}, std::byte{0}, std::byte{2}, std::byte{0}};
+// siw leaves the read limits of MPA revision 2 in front of it.
+constexpr size_t kMpaReadLimits = 4;
+constexpr int kIbInvalidServiceId = 8;
+constexpr int kEventsPerDispatch = 64;
+
+rdma_event_channel* open_channel() {
+  // libibverbs can print warnings as it starts, so it is not asked where the answer is plain.
+  if (access("/dev/infiniband/rdma_cm", F_OK) != 0) {
+    dat::log(dat::Log::kError, "there is no RDMA device, or the rdma_ucm module is not loaded");
+    tavor::fail("/dev/infiniband/rdma_cm", ENODEV);
+  }
+  return rdma_create_event_channel();
+}
+
+}  // namespace
+
+CmChannel::CmChannel() : channel_("opening rdma_cm", open_channel) {}
+
+CmId CmChannel::try_bind(tavor::Address address, CmHandler* handler) const {
+  rdma_cm_id* created = nullptr;
+  tavor::check(rdma_create_id(channel_.get(), &created, handler, RDMA_PS_TCP), "rdma_create_id");
+  CmId id(created);
+  if (rdma_bind_addr(id.get(), address.get()) == 0) return id;
+  const int code = errno;
+  id.reset();
+  errno = code;
+  return nullptr;
+}
+
+CmId CmChannel::bind(const tavor::Address& address, CmHandler* handler) const {
+  CmId id = try_bind(address, handler);
+  if (id) return id;
+  // A port that another program holds on the wildcard address gives EADDRNOTAVAIL.
+  tavor::fail("rdma_bind_addr", errno == EADDRNOTAVAIL && address.port() ? EADDRINUSE : errno);
+}
+
+void CmChannel::dispatch() const noexcept {
+  rdma_cm_event* original = nullptr;
+  for (int n = 0; n < kEventsPerDispatch && rdma_get_cm_event(channel_.get(), &original) == 0;
+       ++n) {
+    CmEvent event{original->event, original->status, original->id, original->param.conn};
+    if (event.param.private_data) {
+      std::memcpy(event.bytes.data(), event.param.private_data, event.param.private_data_len);
+    }
+    rdma_ack_cm_event(original);
+    if (auto* handler = static_cast<CmHandler*>(event.id->context)) handler->handle(event);
+  }
+}
+
+void reject_for_program(rdma_cm_id& id) noexcept {
+  rdma_reject(&id, kRejectMark.data(), kRejectMark.size());
+}
+
+tavor::Outcome rejection_outcome(const CmEvent& event) noexcept {
+  const tavor::Bytes data = event.private_data();
+  const auto end = data.begin() + std::min(data.size(), kMpaReadLimits + kRejectMark.size());
+  if (std::search(data.begin(), end, kRejectMark.begin(), kRejectMark.end()) != end) {
+    return tavor::Outcome::kRejected;
+  }
+  const bool nobody = event.status == kIbInvalidServiceId || event.status == -ECONNREFUSED;
+  return nobody ? tavor::Outcome::kNoListener : tavor::Outcome::kRefused;
+}
+
+}  // namespace verbs

@@ -1,0 +1,84 @@
+#include "provider/verbs/hardware.hpp"
+
+#include <algorithm>
+
+#include "dat/log.hpp"
+
+namespace verbs {
+namespace {
+
+// What a connect can carry: on InfiniBand and RoCE behind rdma_cm's header, and on iWARP.
+constexpr uint32_t kIbPrivateData = 56;
+constexpr uint32_t kIwarpPrivateData = 248;
+
+ibv_context* open_device(const rdma_cm_id& id) {
+  // Older kernels let a fork take pinned pages away from the parent.
+  if (ibv_is_fork_initialized() == IBV_FORK_DISABLED) ibv_fork_init();
+  return ibv_open_device(id.verbs->device);
+}
+
+}  // namespace
+
+Hardware::Hardware(const rdma_cm_id& id, const tavor::Settings& settings)
+    : context_("opening the RDMA device", [&] { return open_device(id); }),
+      port_(id.port_num),
+      depth_setting_(settings.device_depth) {
+  ibv_port_attr port{};
+  if (const int code = ibv_query_device(context(), &limits_)) tavor::fail("ibv_query_device", code);
+  if (const int code = ibv_query_port(context(), port_, &port)) tavor::fail("ibv_query_port", code);
+  if (port.state != IBV_PORT_ACTIVE) {
+    dat::log(dat::Log::kError, "port %u of %s is not active: its state is %s", port_, name(),
+             ibv_port_state_str(port.state));
+    tavor::fail(name(), ENETDOWN);
+  }
+  probe_memory();
+  describe(port);
+  list_facts();
+}
+
+uint32_t Hardware::usable_depth(uint32_t limit) const noexcept {
+  // One entry stays free for a probe, and one completion queue must hold a whole work queue.
+  return std::min({limit - 1, max_completions() - 1, depth_setting_});
+}
+
+void Hardware::probe_memory() {
+  const Pd pd(made(ibv_alloc_pd(context()), "allocating a protection domain"));
+  // A process that may pin nothing learns it here, where datinfo shows it.
+  const Mr pinned(made(ibv_reg_mr(pd.get(), &port_, sizeof port_, 0), "registering memory"));
+  // Some drivers advertise windows and lack the call.
+  has_windows_ = Mw(ibv_alloc_mw(pd.get(), IBV_MW_TYPE_1)) != nullptr;
+}
+
+void Hardware::describe(const ibv_port_attr& port) noexcept {
+  tavor::Capabilities& can = capabilities_;
+  const auto limit = [](uint32_t& ours, uint32_t devices) { ours = std::min(ours, devices); };
+  can.name = "verbs";
+  can.max_private_data = is_iwarp() ? kIwarpPrivateData : kIbPrivateData;
+  can.max_segments = std::min<uint32_t>(limits_.max_sge, kMaxSegments);
+  can.max_read_segments = can.max_shared_segments = can.max_segments;
+  if (limits_.max_sge_rd > 0) limit(can.max_read_segments, limits_.max_sge_rd);
+  if (limits_.max_srq > 0) limit(can.max_shared_segments, limits_.max_srq_sge);
+  if (limits_.max_srq == 0) can.max_shared_queue_depth = 0;
+  limit(can.max_reads, std::min(limits_.max_qp_rd_atom, limits_.max_qp_init_rd_atom));
+  if (port.max_msg_sz > 0) limit(can.max_length, port.max_msg_sz);
+  can.waits_for_receive = can.reports_remote_access = !is_iwarp();
+  can.tail_lands_last = false;
+  // rxe checks a shared receive's keys against the queue pair's domain.
+  can.shares_across_domains = !is_rxe();
+  // A read response is an RDMA write on the wire, and iWARP's hardware checks it as one.
+  can.read_needs_remote_write = is_iwarp() && !is_siw();
+}
+
+void Hardware::list_facts() {
+  port_name_ = std::string(name()) + " " + std::to_string(port_);
+  facts_.push_back({"rdma_port", port_name_.c_str()});
+  if (!has_windows_) facts_.push_back({"memory_windows", "no"});
+  if (!tells_solicited()) facts_.push_back({"tells_solicited", "no"});
+  if (const auto limit = locked_memory_limit()) {
+    lockable_ = std::to_string(*limit / 1024) + " KiB (ulimit -l)";
+    facts_.push_back({"max_locked_memory", lockable_.c_str()});
+  }
+  capabilities_.facts = facts_;
+}
+
+}  // namespace verbs

@@ -1,0 +1,157 @@
+// What goes wrong on a link, and how it ends.
+#include "provider/verbs/link.hpp"
+
+#include <algorithm>
+
+#include "dat/log.hpp"
+#include "provider/tavor/thread.hpp"
+#include "provider/verbs/adapter.hpp"
+
+namespace verbs {
+namespace {
+
+using namespace std::chrono_literals;
+using tavor::Outcome;
+using tavor::Status;
+
+// For so long the kernel may repeat a disconnect request that the peer has not answered.
+constexpr tavor::Duration kLinger = 30s;
+
+// Drivers disagree on the status of a bad buffer and of a short one, so we look for ourselves.
+Status receive_failure(const tavor::QueuePair& queue_pair, const tavor::Entry& entry,
+                       ibv_wc_status status) noexcept {
+  if (status == IBV_WC_WR_FLUSH_ERR) return Status::kFlushed;
+  for (const tavor::Segment& segment : entry.segments()) {
+    if (!queue_pair.is_live(entry, segment)) return Status::kLocalProtection;
+  }
+  switch (status) {
+    case IBV_WC_LOC_LEN_ERR:
+    case IBV_WC_LOC_QP_OP_ERR:
+    case IBV_WC_REM_INV_REQ_ERR: return Status::kLocalLength;
+    case IBV_WC_LOC_PROT_ERR:
+    case IBV_WC_LOC_ACCESS_ERR: return Status::kLocalProtection;
+    default: return Status::kFlushed;
+  }
+}
+
+}  // namespace
+
+void Link::take_unusual_receive(const ibv_wc& completion) noexcept {
+  if (state_ < State::kEstablished) return take_early(completion);
+  const bool first = std::exchange(delivering_, false);
+  // The rest of a queue pair's own receives go back together, in their order.
+  tavor::Entry* entry = first || receives_->srq() ? receives_->reclaim(completion.wr_id) : nullptr;
+  if (entry && first) {
+    tavor::QueuePair::blame(*entry, receive_failure(queue_pair_, *entry, completion.status));
+    queue_pair_.claim_lent(*entry);
+    receives_->refill();
+  } else if (entry) {
+    receives_->put_back(*entry);
+  }
+  if (completion.status != IBV_WC_SUCCESS) failed(completion.status);
+}
+
+void Link::take_early(const ibv_wc& completion) noexcept {
+  if (state_ == State::kAccepting && early_.empty()) take(IBV_EVENT_COMM_EST);
+  try {
+    early_.push_back(completion);
+  } catch (const std::bad_alloc&) {
+    give_up("keeping an early message", ENOMEM);
+  }
+}
+
+void Link::replay_early() noexcept {
+  for (const ibv_wc& completion : std::exchange(early_, {})) take(completion);
+}
+
+void Link::take(ibv_event_type event) noexcept {
+  if (event == IBV_EVENT_QP_LAST_WQE_REACHED) {
+    holds_shared_receive_ = false;
+    failed(IBV_WC_WR_FLUSH_ERR);
+  } else if (event == IBV_EVENT_COMM_EST) {
+    // Traffic proves the connection, should the handshake's last message be lost.
+    if (state_ != State::kAccepting || adapter_.hardware().is_iwarp()) return;
+    const tavor::NoCancel no_cancel;
+    rdma_notify(id_.get(), event);
+  } else {
+    dat::log(dat::Log::kError, "a connection broke: %s", ibv_event_type_str(event));
+    end_soon(Outcome::kBroken);
+  }
+}
+
+void Link::failed(ibv_wc_status status) noexcept {
+  if (status != IBV_WC_WR_FLUSH_ERR) {
+    dat::log(dat::Log::kError, "a transfer failed: %s", ibv_wc_status_str(status));
+    return end_soon(Outcome::kBroken);
+  }
+  requests_->stop();
+  // iWARP flushes in an orderly close too, and rdma_cm reports every close.
+  if (state_ == State::kEstablished && !adapter_.hardware().is_iwarp()) end_soon(Outcome::kBroken);
+}
+
+void Link::end_soon(Outcome outcome) noexcept {
+  if (state_ == State::kLingering || verdict_) return;
+  verdict_ = outcome;
+  requests_->stop();
+  timer_.start({});
+}
+
+void Link::await_bind() noexcept {
+  adapter_.await([this] { return requests_->settled(); });
+  requests_->forget_window();
+}
+
+void Link::end(Outcome outcome) noexcept {
+  const bool established = state_ == State::kEstablished;
+  stop();
+  if (established && verdict_ == Outcome::kBroken) outcome = Outcome::kBroken;
+  tavor::QueuePair& queue_pair = queue_pair_;
+  established && !peer_left_ ? linger() : delete this;
+  queue_pair.ended(outcome);
+}
+
+// rdma_cm has no way to tell the peer the outcome.
+void Link::abort(Outcome /*outcome*/) noexcept {
+  const tavor::NoCancel no_cancel;
+  const bool established = state_ == State::kEstablished;
+  stop();
+  established ? linger() : delete this;
+}
+
+// Takes the queues from the device, with every completion that it still has for them.
+void Link::stop() noexcept {
+  const bool established = std::exchange(state_, State::kStopping) == State::kEstablished;
+  const bool iwarp = adapter_.hardware().is_iwarp();
+  holds_shared_receive_ = established && receives_->srq();
+  requests_->stop();
+  replay_early();
+
+  // On iWARP the error state would reset a connection that can still be closed in good order.
+  if (established && iwarp) rdma_disconnect(id_.get());
+  ibv_qp_attr error{.qp_state = IBV_QPS_ERR};
+  ibv_modify_qp(qp_.get(), &error, IBV_QP_STATE);
+  if (established && !iwarp) rdma_disconnect(id_.get());
+
+  // siw has flushed all that it ever will. Others drop what is not polled before the QP goes.
+  if (!adapter_.hardware().is_siw()) {
+    requests_->probe();
+    adapter_.await([this] { return requests_->settled(); });
+    adapter_.await_last_receive([this] { return !holds_shared_receive_; });
+  }
+  adapter_.catch_up();
+  qp_.reset();
+  adapter_.completions().drain();
+  adapter_.completions().links().remove(*this);
+
+  requests_.reset();
+  request_room_.reset();
+  receive_room_.reset();
+  receives_.reset();
+}
+
+void Link::linger() noexcept {
+  state_ = State::kLingering;
+  timer_.start(kLinger);
+}
+
+}  // namespace verbs

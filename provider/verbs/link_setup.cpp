@@ -1,0 +1,204 @@
+// Making a link's queue pair, and taking it through rdma_cm's handshake.
+#include <algorithm>
+
+#include "dat/log.hpp"
+#include "provider/verbs/adapter.hpp"
+#include "provider/verbs/link.hpp"
+
+namespace verbs {
+namespace {
+
+using tavor::Outcome;
+
+constexpr int kResolveMilliseconds = 5000;
+constexpr uint32_t kDeepestSendQueue = 1023;  // More would pin memory and move no more data.
+constexpr uint8_t kRetryForEver = 7;  // Of a missing receive. Of a lost packet, just seven times.
+constexpr uint8_t kRnrDelay = 12;     // 0.64 ms, where rdma_cm would choose 655.
+
+}  // namespace
+
+Link::Link(Adapter& adapter, tavor::QueuePair& queue_pair)
+    : queue_pair_(queue_pair),
+      receives_(Receives::join(adapter, queue_pair)),
+      requests_(std::in_place, *this, adapter, queue_pair),
+      adapter_(adapter),
+      timer_(adapter.transport().engine().timers(),
+             [this] { state_ == State::kLingering ? delete this : end(*verdict_); }) {
+  const Hardware& hardware = adapter.hardware();
+  // A queue with a backlog needs every message to be seen.
+  const bool has_backlog =
+      !receives_->srq() && receives_->depth() < queue_pair.receives().capacity();
+  if (queue_pair.config().solicited_only && hardware.tells_solicited() && !has_backlog) {
+    listener_ = queue_pair.config().receive_cq;
+  }
+  depth_ = std::clamp(queue_pair.requests().depth(), 1U,
+                      std::min(hardware.max_depth(), kDeepestSendQueue));
+  receive_room_ = receives_->room(listener_);
+  request_room_ = adapter.completions().reserve(depth_ + 1);
+  create_qp();
+  qp_number = qp_->qp_num;
+  adapter.completions().links().add(*this);
+}
+
+Link::~Link() {
+  if (qp_) adapter_.completions().links().remove(*this);
+}
+
+void Link::create_qp() {
+  ibv_pd* pd = adapter_.memory().pd(*queue_pair_.config().domain);
+  ibv_srq* srq = receives_->srq();
+  // Only trying shows how much a device sends inline.
+  for (uint32_t& most = adapter_.inline_to_try;; most /= 2) {
+    ibv_qp_init_attr shape{
+        .qp_context = this,
+        .send_cq = request_room_->cq(),
+        .recv_cq = receive_room_->cq(),
+        .srq = srq,
+        .cap = {.max_send_wr = depth_ + 1,
+                .max_recv_wr = srq ? 0 : receives_->depth(),
+                .max_send_sge = std::max(queue_pair_.requests().max_segments(), 1U),
+                .max_recv_sge = srq ? 0 : std::max(queue_pair_.receives().max_segments(), 1U),
+                .max_inline_data = most},
+        .qp_type = IBV_QPT_RC};
+    qp_.reset(ibv_create_qp(pd, &shape));
+    max_inline_ = std::min(shape.cap.max_inline_data, kMaxInline);
+    if (qp_) return;
+    if (most == 0) {
+      most = kMaxInline;
+      fail_to_make("creating a queue pair");
+    }
+  }
+}
+
+// librdmacm would do this for a queue pair of its own context.
+bool Link::enter(ibv_qp_state state, uint8_t reads_out) noexcept {
+  ibv_qp_attr attributes{.qp_state = state};
+  int mask = 0;
+  if (rdma_init_qp_attr(id_.get(), &attributes, &mask) != 0) return false;
+  const uint32_t reads_in = queue_pair_.config().reads_in;
+  attributes.qp_access_flags = IBV_ACCESS_REMOTE_WRITE | (reads_in ? IBV_ACCESS_REMOTE_READ : 0);
+  attributes.max_dest_rd_atomic = reads_in;
+  // With a limit of 0 a read would wait for ever, rather than be refused.
+  attributes.max_rd_atomic = std::max<uint8_t>(reads_out, 1);
+  attributes.min_rnr_timer = kRnrDelay;
+  errno = ibv_modify_qp(qp_.get(), &attributes, mask);
+  return errno == 0;
+}
+
+void Link::attach(State state) noexcept {
+  state_ = state;
+  adapter_.links().push_back(*this);
+  queue_pair_.attach(*this);
+  queue_pair_.set_local_port(ntohs(rdma_get_src_port(id_.get())));
+}
+
+rdma_conn_param Link::terms() const noexcept {
+  const tavor::QueuePair::Config& config = queue_pair_.config();
+  return {.private_data = private_data_.data(),
+          .private_data_len = static_cast<uint8_t>(private_data_.size()),
+          .responder_resources = static_cast<uint8_t>(config.reads_in),
+          .initiator_depth = static_cast<uint8_t>(config.reads_out),
+          .retry_count = kRetryForEver,
+          .rnr_retry_count = kRetryForEver,
+          .srq = receives_->srq() != nullptr,
+          .qp_num = qp_number};
+}
+
+void Link::connect(const tavor::Address& remote, tavor::Bytes private_data) {
+  private_data_.assign(private_data.begin(), private_data.end());
+  id_ = adapter_.cm().bind(adapter_.address(), this);
+  attach(State::kConnecting);
+  if (!enter(IBV_QPS_INIT)) return give_up("preparing a queue pair", errno);
+  receives_->start(*qp_);
+  tavor::Address target = remote;
+  if (rdma_resolve_addr(id_.get(), nullptr, target.get(), kResolveMilliseconds) != 0) {
+    give_up("rdma_resolve_addr", errno);
+  }
+}
+
+void Link::send_request() noexcept {
+  queue_pair_.reached_peer();
+  rdma_conn_param offer = terms();
+  if (rdma_connect(id_.get(), &offer) == 0) return;
+  // siw connects within the call, from a port that a TCP socket may turn out to hold.
+  if (errno == ECONNREFUSED || errno == EADDRINUSE) return end(Outcome::kNoListener);
+  give_up("rdma_connect", errno);
+}
+
+void Link::take_reply(const CmEvent& event) noexcept {
+  const uint8_t reads_out = std::min(terms().initiator_depth, event.param.initiator_depth);
+  if (enter(IBV_QPS_INIT) && enter(IBV_QPS_RTR) && enter(IBV_QPS_RTS, reads_out) &&
+      rdma_establish(id_.get()) == 0) {
+    return establish(event.private_data());
+  }
+  dat::log(dat::Log::kError, "completing a connection: %m");
+  end(Outcome::kRefused);
+}
+
+void Link::accept(CmId& id, const rdma_conn_param& asked, tavor::Bytes private_data) {
+  private_data_.assign(private_data.begin(), private_data.end());
+  id_ = std::move(id);
+  id_->context = static_cast<CmHandler*>(this);
+  attach(State::kAccepting);
+  rdma_conn_param answer = terms();
+  // iWARP's drivers negotiate the read limits themselves.
+  if (!adapter_.hardware().is_iwarp()) {
+    answer.responder_resources = std::min(answer.responder_resources, asked.responder_resources);
+    answer.initiator_depth = std::min(answer.initiator_depth, asked.initiator_depth);
+  }
+  if (!enter(IBV_QPS_INIT)) return give_up("accepting a connection", errno);
+  receives_->start(*qp_);
+  if (!enter(IBV_QPS_RTR) || !enter(IBV_QPS_RTS, answer.initiator_depth) ||
+      rdma_accept(id_.get(), &answer) != 0) {
+    give_up("accepting a connection", errno);
+  }
+}
+
+void Link::establish(tavor::Bytes private_data) noexcept {
+  if (verdict_ == Outcome::kUnreachable) return;
+  // InfiniBand pads an accept's data to more than we say that we carry.
+  const size_t most = adapter_.hardware().capabilities().max_private_data;
+  private_data = private_data.first(std::min(private_data.size(), most));
+  const bool active = std::exchange(state_, State::kEstablished) == State::kConnecting;
+  delivering_ = true;
+  requests_->start(*qp_, depth_, max_inline_);
+  queue_pair_.established(active ? private_data : tavor::Bytes{}, queue_pair_.config().reads_out);
+  replay_early();
+}
+
+void Link::give_up(const char* what, int code) noexcept {
+  errno = code;
+  dat::log(dat::Log::kError, "%s: %m", what);
+  end_soon(Outcome::kUnreachable);
+}
+
+void Link::handle(const CmEvent& event) noexcept {
+  if (state_ == State::kLingering) {
+    delete this;
+    return;
+  }
+  switch (event.type) {
+    case RDMA_CM_EVENT_ADDR_RESOLVED:
+      if (rdma_resolve_route(id_.get(), kResolveMilliseconds) != 0) {
+        give_up("rdma_resolve_route", errno);
+      }
+      return;
+    case RDMA_CM_EVENT_ROUTE_RESOLVED: return send_request();
+    case RDMA_CM_EVENT_CONNECT_RESPONSE: return take_reply(event);
+    case RDMA_CM_EVENT_ESTABLISHED: return establish(event.private_data());
+    case RDMA_CM_EVENT_DISCONNECTED: peer_left_ = true; return end(Outcome::kDisconnected);
+    case RDMA_CM_EVENT_REJECTED:
+      peer_left_ = true;
+      // A peer that gives up just after it has accepted sends a reject.
+      return end(state_ == State::kEstablished ? Outcome::kDisconnected : rejection_outcome(event));
+    case RDMA_CM_EVENT_CONNECT_ERROR: return end(Outcome::kRefused);
+    case RDMA_CM_EVENT_ADDR_ERROR:
+    case RDMA_CM_EVENT_ROUTE_ERROR:
+    case RDMA_CM_EVENT_UNREACHABLE:
+      return give_up(rdma_event_str(event.type), event.status < 0 ? -event.status : EHOSTUNREACH);
+    default:  // The adapter hears of its removal by an id of its own.
+      return;
+  }
+}
+
+}  // namespace verbs

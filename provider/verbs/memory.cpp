@@ -1,0 +1,86 @@
+#include "provider/verbs/memory.hpp"
+
+namespace verbs {
+namespace {
+
+struct Protection : tavor::DeviceState {
+  Pd handle;
+};
+
+struct Registration : tavor::DeviceState {
+  Mr handle;
+  bool takes_windows = false;
+};
+
+bool is_writable(const tavor::Grant& grant) noexcept {
+  return grant.access & (tavor::kLocalWrite | tavor::kRemoteWrite);
+}
+
+unsigned remote_rights(const tavor::Grant& grant) noexcept {
+  return (grant.access & tavor::kRemoteRead ? IBV_ACCESS_REMOTE_READ : 0) |
+         (grant.access & tavor::kRemoteWrite ? IBV_ACCESS_REMOTE_WRITE : 0);
+}
+
+}  // namespace
+
+ibv_pd* Memory::pd(tavor::Domain& domain) const {
+  if (!domain.device_state) {
+    auto state = std::make_unique<Protection>();
+    state->handle.reset(made(ibv_alloc_pd(hardware_.context()), "allocating a protection domain"));
+    domain.device_state = std::move(state);
+  }
+  return static_cast<Protection&>(*domain.device_state).handle.get();
+}
+
+void Memory::add(tavor::Region& region) {
+  if (region.parent()) return add_window(region);
+  auto state = std::make_unique<Registration>();
+  // The right to bind makes the kernel pin for writing, which read-only pages refuse.
+  state->takes_windows = is_writable(region.grant()) && hardware_.has_windows();
+  state->handle = enroll(
+      region, remote_rights(region.grant()) | (state->takes_windows ? IBV_ACCESS_MW_BIND : 0));
+  region.device_state = std::move(state);
+}
+
+Mr Memory::enroll(tavor::Region& region, unsigned rights) const {
+  tavor::Grant& grant = region.grant();
+  if (is_writable(grant)) rights |= IBV_ACCESS_LOCAL_WRITE;
+  void* start = reinterpret_cast<void*>(grant.address);
+  Mr handle(
+      made(ibv_reg_mr(pd(region.domain()), start, grant.length, rights), "registering memory"));
+  grant.device_key = handle->lkey;
+  if (remote_rights(grant)) region.remote_key = handle->rkey;
+  return handle;
+}
+
+void Memory::add_window(tavor::Region& region) {
+  const tavor::Grant& grant = region.grant();
+  if (!remote_rights(grant)) return;
+  const auto& parent = static_cast<Registration&>(*region.parent()->device_state);
+  auto window = std::make_unique<Window>();
+  window->key = region.key();
+  if (parent.takes_windows) {
+    // rxe holds a peer only to the bounds of the region behind a window.
+    if (hardware_.is_rxe()) window->own_region = enroll(region, IBV_ACCESS_MW_BIND);
+    ibv_mr* behind = (window->own_region ? window->own_region : parent.handle).get();
+    window->handle.reset(made(ibv_alloc_mw(behind->pd, IBV_MW_TYPE_1), "allocating a window"));
+    window->range = {behind, grant.address, grant.length, remote_rights(grant)};
+    // The caller needs the key now, though the bind that makes it may have to wait its turn.
+    region.remote_key = ibv_inc_rkey(window->handle->rkey);
+  } else {
+    window->own_region = enroll(region, remote_rights(grant));
+  }
+  unbound_.push_back(*window);
+  region.device_state = std::move(window);
+}
+
+Window* Memory::take_unbound(tavor::Key key) noexcept {
+  for (Window& window : unbound_) {
+    if (window.key != key) continue;
+    window.unlink();
+    return &window;
+  }
+  return nullptr;
+}
+
+}  // namespace verbs

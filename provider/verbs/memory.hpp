@@ -1,0 +1,55 @@
+// Protection domains, registered memory and memory windows.
+#pragma once
+
+#include "provider/tavor/region.hpp"
+#include "provider/verbs/hardware.hpp"
+
+namespace verbs {
+
+class Link;
+
+struct Window : tavor::DeviceState, tavor::ListHook<> {
+  Mr own_region;  // Stands in where there can be no window, and is open even before the bind.
+  Mw handle;      // Of type 1, which serves its whole domain and outlives the QP that binds it.
+  tavor::Key key = 0;
+  ibv_mw_bind_info range{};
+  Link* binder = nullptr;  // While the device has the bind.
+};
+
+class Memory {
+ public:
+  explicit Memory(const Hardware& hardware) noexcept : hardware_(hardware) {}
+
+  /// Allocated at its first use.
+  ibv_pd* pd(tavor::Domain& domain) const;
+  /// Registers a region, or prepares a window for its bind.
+  void add(tavor::Region& region);
+  /// The window that a bind request names, once. Null if it is gone, or gives no rights.
+  Window* take_unbound(tavor::Key key) noexcept;
+
+ private:
+  Mr enroll(tavor::Region& region, unsigned rights) const;
+  void add_window(tavor::Region& region);
+
+  const Hardware& hardware_;
+  tavor::List<Window> unbound_;
+};
+
+/// Gives the device's form of an entry's segments. A key that has died since the post becomes one
+/// that the device refuses when the entry's turn comes, and the result is false.
+inline bool translate(const tavor::Entry& entry, const tavor::KeyTable& keys,
+                      ibv_sge* list) noexcept {
+  bool live = true;
+  for (const tavor::Segment& segment : entry.segments()) {
+    const tavor::Grant& grant = keys.slot(segment.key);
+    *list = {segment.address, segment.length, grant.device_key};
+    if (grant.key != segment.key) [[unlikely]] {
+      list->lkey = 0;
+      live = false;
+    }
+    ++list;
+  }
+  return live;
+}
+
+}  // namespace verbs

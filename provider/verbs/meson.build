@@ -1,0 +1,26 @@
+verbs_deps = [dependency('libibverbs'), dependency('librdmacm')]
+
+device_deps += declare_dependency(
+  link_with: static_library(
+    'verbs',
+    'adapter.cpp',
+    'cm.cpp',
+    'completions.cpp',
+    'device.cpp',
+    'handles.cpp',
+    'hardware.cpp',
+    'link.cpp',
+    'link_setup.cpp',
+    'listener.cpp',
+    'memory.cpp',
+    'receives.cpp',
+    'requests.cpp',
+    dependencies: [tavor_dep, verbs_deps],
+    kwargs: provider_library,
+  ),
+  dependencies: verbs_deps,
+)
+
+# OpenFabrics' DAT 2.0, which the tests talk to and the benchmark compares with.
+dat2_library = cpp.find_library('dat2', has_headers: 'dat2/udat.h', required: false)
+dat2_dep = dat2_library.found() ? declare_dependency(compile_args: '-DDAT2', dependencies: dat2_library) : dat2_library

@@ -1,0 +1,125 @@
+#include "provider/verbs/receives.hpp"
+
+#include <algorithm>
+
+#include "dat/log.hpp"
+#include "provider/tavor/thread.hpp"
+#include "provider/verbs/adapter.hpp"
+
+namespace verbs {
+namespace {
+
+// Room for an SRQ to grow into. On iWARP a message that beats the refill ends its connection.
+constexpr uint32_t kLeastSharedDepth = 255;
+constexpr uint32_t kLeastSharedDepthOnIwarp = 4095;
+
+uint32_t device_depth(const Hardware& hardware, uint32_t capacity, bool shared) noexcept {
+  if (!shared) return std::clamp(capacity, 1U, hardware.max_depth());
+  const uint32_t least = hardware.is_iwarp() ? kLeastSharedDepthOnIwarp : kLeastSharedDepth;
+  return std::min(std::max(capacity, least), hardware.max_shared_depth());
+}
+
+}  // namespace
+
+Receives::Use Receives::join(Adapter& adapter, tavor::QueuePair& queue_pair) {
+  tavor::ReceiveQueue& queue = queue_pair.receives();
+  if (!queue.feeder) {
+    queue.feeder = std::make_unique<Receives>(adapter, queue, queue_pair.shares_receives());
+  }
+  auto* receives = static_cast<Receives*>(queue.feeder.get());
+  ++receives->users_;
+  return Use(receives);
+}
+
+void Receives::leave(Receives* receives) noexcept {
+  if (--receives->users_ == 0) receives->queue_.feeder.reset();
+}
+
+Receives::Receives(Adapter& adapter, tavor::ReceiveQueue& queue, bool shared)
+    : queue_(queue),
+      keys_(adapter.transport().keys()),
+      depth_(device_depth(adapter.hardware(), queue.capacity(), shared)),
+      adapter_(adapter) {
+  if (!shared) return;
+  ibv_srq_init_attr shape{.srq_context = this,
+                          .attr = {.max_wr = depth_, .max_sge = queue.max_segments()}};
+  srq_.reset(made(ibv_create_srq(adapter.memory().pd(*queue.domain()), &shape),
+                  "creating a shared receive queue"));
+  vacancies_ = depth_;
+}
+
+Receives::~Receives() {
+  srq_.reset();
+  tavor::EntryChain newest_first;
+  while (lent_.front()) newest_first.push_front(lent_.pop_front());
+  while (newest_first.front()) queue_.give_back(newest_first.pop_front());
+}
+
+std::shared_ptr<Completions::Room> Receives::room(tavor::CompletionQueue* listener) {
+  std::erase_if(rooms_, [](const auto& room) { return room.second.expired(); });
+  for (const auto& [its_listener, room] : rooms_) {
+    if (its_listener == listener) return room.lock();
+  }
+  std::shared_ptr room = adapter_.completions().reserve(depth_, listener);
+  rooms_.emplace_back(listener, room);
+  drains_unseen_ |= listener && srq_;
+  return room;
+}
+
+void Receives::start(ibv_qp& qp) noexcept {
+  if (!srq_) {
+    qp_ = &qp;
+    vacancies_ = depth_;
+  }
+  feed();
+}
+
+void Receives::feed() noexcept {
+  while (vacancies_ > 0 && queue_.waiting() > 0) {
+    tavor::Entry& entry = *queue_.lend();
+    ibv_sge list[kMaxSegments];
+    ibv_recv_wr request{reinterpret_cast<uintptr_t>(&entry), nullptr, list, entry.segment_count};
+    translate(entry, keys_, list);
+    // siw refuses an empty list.
+    if (entry.segment_count == 0 && adapter_.hardware().is_siw()) [[unlikely]] {
+      list[request.num_sge++] = {};
+    }
+    ibv_recv_wr* refused;
+    if (qp_ ? ibv_post_recv(qp_, &request, &refused)
+            : ibv_post_srq_recv(srq_.get(), &request, &refused)) [[unlikely]] {
+      dat::log(dat::Log::kError, "%s refused a receive", adapter_.hardware().name());
+      return queue_.give_back(entry);
+    }
+    lent_.push_back(entry);
+    --vacancies_;
+  }
+  if (drains_unseen_) [[unlikely]]
+    watch_level();
+}
+
+void Receives::put_back(tavor::Entry& entry) noexcept {
+  queue_.give_back(entry);
+  feed();
+}
+
+void Receives::ran_low() noexcept {
+  armed_limit_ = 0;
+  adapter_.completions().drain();
+  watch_level();
+}
+
+// Asks for the limit event in time to refill the queue, and to report its low watermark.
+void Receives::watch_level() noexcept {
+  if (!drains_unseen_) return;
+  const uint32_t waiting = queue_.waiting();
+  const uint32_t for_refill = waiting > 0 ? (depth_ + 1) / 2 : 0;
+  const uint32_t for_mark = queue_.low_mark() - std::min(queue_.low_mark(), waiting);
+  ibv_srq_attr attributes{.srq_limit = std::min(std::max(for_refill, for_mark), depth_)};
+  if (attributes.srq_limit <= armed_limit_) return;
+  const tavor::NoCancel no_cancel;
+  ibv_modify_srq(srq_.get(), &attributes, IBV_SRQ_LIMIT);
+  armed_limit_ = attributes.srq_limit;
+  adapter_.transport().engine().expedite();  // The level may have passed the limit already.
+}
+
+}  // namespace verbs

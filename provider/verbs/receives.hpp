@@ -1,0 +1,72 @@
+// Keeps a receive queue of the device filled from one of the Tavor module's.
+#pragma once
+
+#include <vector>
+
+#include "provider/tavor/queue_pair.hpp"
+#include "provider/verbs/completions.hpp"
+
+namespace verbs {
+
+class Adapter;
+
+/// The device's queue never changes size, since few devices can do that. Receives that do not fit
+/// stay where they were posted, and move in as others complete. It exists while links use it.
+class Receives final : public tavor::ReceiveQueue::Feeder {
+  static void leave(Receives* receives) noexcept;
+
+ public:
+  using Use = Handle<Receives, leave>;
+
+  /// The feeder of a queue pair's receives, made if there is none.
+  static Use join(Adapter& adapter, tavor::QueuePair& queue_pair);
+
+  Receives(Adapter& adapter, tavor::ReceiveQueue& queue, bool shared);
+  /// Gives back what was lent, so the device must have let go of it.
+  ~Receives() override;
+
+  uint32_t depth() const noexcept { return depth_; }
+  ibv_srq* srq() const noexcept { return srq_.get(); }
+  /// Room for all that the device's queue holds, shared by the links with the same `listener`.
+  std::shared_ptr<Completions::Room> room(tavor::CompletionQueue* listener);
+  /// Starts to feed a queue pair that has reached the INIT state.
+  void start(ibv_qp& qp) noexcept;
+
+  /// The entry that a completion names, which the device no longer has; null if it is not lent.
+  tavor::Entry* reclaim(uint64_t wr_id) noexcept {
+    tavor::Entry* entry = lent_.remove(reinterpret_cast<tavor::Entry*>(wr_id));
+    vacancies_ += entry != nullptr;
+    return entry;
+  }
+  /// To follow reclaim(), once the entry is accounted for.
+  void refill() noexcept {
+    if (queue_.waiting() > 0) [[unlikely]]
+      feed();
+  }
+  /// Disposes of a reclaimed entry whose message is not to be delivered.
+  void put_back(tavor::Entry& entry) noexcept;
+  /// The SRQ's limit event has come.
+  void ran_low() noexcept;
+
+  void receive_posted() noexcept override { feed(); }
+  void low_mark_changed() noexcept override { watch_level(); }
+
+ private:
+  void feed() noexcept;
+  void watch_level() noexcept;
+
+  tavor::ReceiveQueue& queue_;
+  const tavor::KeyTable& keys_;
+  ibv_qp* qp_ = nullptr;
+  Srq srq_;
+  tavor::EntryChain lent_;  // In the device's order.
+  uint32_t vacancies_ = 0;
+  uint32_t depth_;
+  uint32_t users_ = 0;
+  uint32_t armed_limit_ = 0;
+  bool drains_unseen_ = false;  // Unsolicited messages wake nobody who could refill it.
+  Adapter& adapter_;
+  std::vector<std::pair<tavor::CompletionQueue*, std::weak_ptr<Completions::Room>>> rooms_;
+};
+
+}  // namespace verbs

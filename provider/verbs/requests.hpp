@@ -1,0 +1,85 @@
+// Hands a queue pair's requests to the device, and retires them by its completions.
+#pragma once
+
+#include "provider/tavor/queue_pair.hpp"
+#include "provider/verbs/memory.hpp"
+
+namespace verbs {
+
+class Adapter;
+
+/// A request's wr_id is its position with this bit below it. A receive's is an aligned pointer.
+inline constexpr uint64_t kRequestBit = 1;
+
+class Requests {
+ public:
+  Requests(Link& link, Adapter& adapter, tavor::QueuePair& queue_pair) noexcept;
+  Requests(const Requests&) = delete;
+  Requests& operator=(const Requests&) = delete;
+  ~Requests() { forget_window(); }
+
+  /// `qp` holds `depth` requests and a probe.
+  void start(ibv_qp& qp, uint32_t depth, uint32_t max_inline) noexcept;
+  /// Issues what the device has room for.
+  void issue() noexcept;
+  /// Has the link told once every posted request is done.
+  void finish() noexcept;
+  /// Issues no more, but still takes completions.
+  void stop() noexcept;
+  /// Sees to it that a completion will follow everything that has been issued.
+  void probe() noexcept;
+  /// The window that was being bound is done, or about to be freed.
+  void forget_window() noexcept;
+
+  /// Whether the fate of every issued request is known.
+  bool settled() const noexcept { return failed_ || queue_.in_flight() == 0; }
+
+  void take(const ibv_wc& completion) noexcept {
+    // Suppressed requests before it are done as well. A probe repeats the last one's position.
+    const uint32_t count = (completion.wr_id >> 1) + 1 - queue_.finished();
+    if (count > queue_.in_flight() || failed_) [[unlikely]]
+      return;
+    if (completion.status != IBV_WC_SUCCESS) [[unlikely]]
+      return take_failure(completion, count);
+    retire(count);
+    if (waiting_) [[unlikely]]
+      resume();
+  }
+
+ private:
+  static constexpr uint64_t kProbeBit = uint64_t{1} << 63;
+
+  static uint64_t wr_id(uint32_t position) noexcept {
+    return uint64_t{position} << 1 | kRequestBit;
+  }
+  void retire(uint32_t count) noexcept {
+    for (; count > 0; --count) queue_pair_.retire(queue_.unfinished());
+  }
+  void post(tavor::Entry& entry) noexcept;
+  bool post(ibv_send_wr& request) noexcept;
+  void shape_read(const tavor::Entry& entry, ibv_send_wr& request) noexcept;
+  void bind(tavor::Entry& entry) noexcept;
+  void hold_later_requests() noexcept;
+  void resume() noexcept;
+  void take_failure(const ibv_wc& completion, uint32_t count) noexcept;
+  void refused(tavor::Entry& entry, tavor::Status status) noexcept;
+
+  tavor::QueuePair& queue_pair_;
+  tavor::SendQueue& queue_;
+  const tavor::KeyTable& keys_;
+  ibv_qp* qp_ = nullptr;
+  uint32_t limit_ = 0;  // How many may be in flight now: 0 before the start and after a stop.
+  uint32_t depth_ = 0;
+  uint32_t max_inline_ = 0;
+  uint32_t unsignalled_ = 0;  // Requests issued since the last that will give a completion.
+  uint32_t signal_period_ = 1;
+  bool holds_off_cancel_;
+  bool waiting_ = false;  // For a completion, to do more.
+  bool finishing_ = false;
+  bool failed_ = false;
+  Window* window_ = nullptr;  // Being bound.
+  Link& link_;
+  Adapter& adapter_;
+};
+
+}  // namespace verbs
