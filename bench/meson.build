@@ -40,3 +40,5 @@ endforeach
 if is_variable('python_test_env')
   test('bench-verdicts', find_program('check_verdicts.py'), env: python_test_env)
 endif
+
+subdir('verbs')
