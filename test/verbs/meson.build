@@ -1,0 +1,52 @@
+test('verbs-absent', executable('absent', 'absent.cpp', dependencies: fixtures_dep), env: test_env)
+
+if not dat_has_verbs or host_machine.cpu_family() != 'x86_64'
+  subdir_done()
+endif
+
+in_guest = meson.current_source_dir() / 'in-guest'
+
+device_tests = executable(
+  'device',
+  'faults.cpp',
+  'queues.cpp',
+  cpp_args: '-DUDAPL_IN_GUEST="@0@"'.format(in_guest),
+  dependencies: fixtures_dep,
+)
+
+peers = [executable('peer-ours', 'peer.cpp', include_directories: root_inc, dependencies: dat_dep)]
+if dat2_dep.found()
+  peers += executable('peer-dat2', 'peer.cpp', include_directories: root_inc, dependencies: dat2_dep)
+endif
+
+# The guest inherits no environment, and its processor is emulated.
+guest_env = test_env + python_test_env + {
+  'DAT_OVERRIDE': meson.current_source_dir() / 'dat.conf',
+  'UDAPL_BUILD': meson.project_build_root(),
+  'UDAPL_TEST_PATIENCE': '2',
+  'UDAPL_TEST_SHRINK': '200',
+}
+guest_command = ['--', in_guest, 'env']
+foreach name, value : guest_env
+  guest_command += name + '=' + value
+endforeach
+
+guest_tests = {
+  'conformance-rxe': ['UDAPL_TEST_ADAPTER=rxe', conformance],
+  'conformance-siw': ['UDAPL_TEST_ADAPTER=siw', conformance],
+  'backlog-rxe': ['UDAPL_TEST_ADAPTER=rxe-shallow', conformance, '-#', '[#srq],[#srq_stress],[#watermarks],[#send]'],
+  'device': ['UDAPL_TEST_ADAPTER=rxe', device_tests],
+  'dapltest-rxe': [dapltest_regress, '-D', 'rxe', '-i', '2000'],
+  'dapltest-siw': [dapltest_regress, '-D', 'siw', '-i', '2000'],
+  'programs': [files('check_programs.py')],
+}
+foreach name, command : guest_tests
+  test(
+    'verbs-' + name,
+    find_program(meson.project_source_root() / 'scripts/rdma-guest'),
+    args: ['--cpus', '1', guest_command, command],
+    depends: [dapltest, datinfo, libprovider, peers, plugin_host],
+    suite: 'guest',
+    timeout: 900,
+  )
+endforeach
