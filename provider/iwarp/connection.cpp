@@ -6,7 +6,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A post that comes this soon after a write, with no poll between, is taken for one of a run.
+/// A connection's second post since the last poll is held back, if the program's previous post on
+/// any connection was this recent.
 constexpr tavor::Duration kRunGap = 10us;
 constexpr size_t kLongestRun = 512 << 10;
 /// How long a write that asked for no completion may go unconfirmed.
@@ -32,12 +33,15 @@ void Connection::doorbell() noexcept {
   }
   posted_in_round_ = hub_.round();
   send();
+  hub_.posted_at = sent_at_;
   settle();
 }
 
 bool Connection::joins_a_run() noexcept {
   if (held_posts_ == 0) {
-    if (hub_.round() != posted_in_round_ || tavor::Clock::now() - sent_at_ > kRunGap) return false;
+    if (hub_.round() != posted_in_round_) return false;
+    const tavor::Time now = tavor::Clock::now();
+    if (now - std::exchange(hub_.posted_at, now) > kRunGap) return false;
   }
   held_bytes_ += ledger_.admit();
   return held_bytes_ < kLongestRun && 2 * ++held_posts_ < stream_.queue_pair.requests().depth();

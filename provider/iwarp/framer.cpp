@@ -98,7 +98,7 @@ bool Framer::add_request(Batch& batch, Entry& entry) noexcept {
 
   ++cursor.place;
   cursor.sends += !write;
-  if (write && stream_.terms.reads_out > 0) cursor.unconfirmed = true;
+  if (write && !stream_.terms.may_be_siw()) cursor.unconfirmed = true;
   if (cursor.unconfirmed) {
     const bool crowded =
         2 * (cursor.place - cursor.covered) >= stream_.queue_pair.requests().depth();

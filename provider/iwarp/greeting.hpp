@@ -51,7 +51,8 @@ struct Terms {
   /// `own_reads_out` stands in for a limit that the peer does not state.
   static Terms of(const Greeting& ours, const Greeting& theirs, uint32_t own_reads_out) noexcept;
 
-  /// siw answers an empty read wrongly while it is busy with another, and never holds this many.
+  /// siw answers an empty read that finds it busy with the bytes of its last message, or fails.
+  /// It cannot be told from other peers, except that it never holds more reads than this.
   bool may_be_siw() const noexcept { return reads_out <= 128; }
 
   bool crc = false;

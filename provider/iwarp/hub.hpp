@@ -47,6 +47,8 @@ class Hub {
   bool progress() noexcept { return connections_ > 0 && serve(); }
   bool has_scheduled() const noexcept { return !scheduled_.empty(); }
 
+  tavor::Time posted_at;  // Of the latest post that was not behind others held back.
+
  private:
   struct Active {
     Connection* connection = nullptr;

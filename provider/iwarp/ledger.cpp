@@ -32,7 +32,7 @@ Status status_for(Fault fault) noexcept {
 }  // namespace
 
 void Ledger::retire_complete() noexcept {
-  const bool can_confirm = stream_.terms.reads_out > 0;
+  const bool can_confirm = !stream_.terms.may_be_siw();
   while (retired_ < handed_over_) {
     Entry& entry = at(retired_);
     if (entry.opcode == Opcode::kRead) return;

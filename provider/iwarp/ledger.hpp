@@ -6,7 +6,8 @@
 namespace iwarp {
 
 /// A send is complete once TCP has it, a read with its response, and a write when any later read
-/// is answered. A request's place is the number of sends, writes and reads before it.
+/// is answered; but towards a peer that cannot be sent empty reads, a write is like a send.
+/// A request's place is the number of sends, writes and reads before it.
 class Ledger {
  public:
   explicit Ledger(Stream& stream) noexcept : stream_(stream), queue_pair_(stream.queue_pair) {}
