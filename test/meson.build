@@ -13,7 +13,7 @@ test_env = {
 }
 
 # The entries of dat.conf that device-independent suites run on.
-test_adapters = ['shm', 'shm-indirect']
+test_adapters = ['shm', 'shm-indirect', 'tcp', 'tcp-crc']
 
 subdir('support')
 subdir('abi')
@@ -21,3 +21,4 @@ subdir('registry')
 subdir('conformance')
 subdir('dapltest')
 subdir('verbs')
+subdir('iwarp')

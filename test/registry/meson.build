@@ -53,11 +53,12 @@ if get_option('b_sanitize') == 'none'
   )
 endif
 
-if cpp.has_argument('-fsanitize=fuzzer-no-link') and cpp.links(
+has_libfuzzer = cpp.has_argument('-fsanitize=fuzzer-no-link') and cpp.links(
   'extern "C" int LLVMFuzzerTestOneInput(const char*, unsigned long) { return 0; }',
   args: '-fsanitize=fuzzer',
   name: 'libFuzzer',
 )
+if has_libfuzzer
   test(
     'fuzz-conf',
     executable(

@@ -1,0 +1,159 @@
+// Two hosts and the cable between them: network namespaces, joined by veth.
+#include <sched.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+
+#include "test/support/fixtures.hpp"
+
+namespace test {
+namespace {
+
+bool run(const std::string& command) {
+  return std::system(("PATH=$PATH:/usr/sbin:/sbin; " + command).c_str()) == 0;
+}
+
+/// Gives this process a network of its own, and the right to arrange it.
+bool isolate() {
+  if (unshare(CLONE_NEWNET) == 0) return true;
+  const uid_t user = geteuid();
+  return unshare(CLONE_NEWUSER | CLONE_NEWNET) == 0 &&
+         (std::ofstream("/proc/self/uid_map") << "0 " << user << " 1" << std::flush);
+}
+
+struct Addresses {
+  const char* near;
+  const char* far;
+};
+constexpr Addresses kIpv4{"10.77.0.1/24", "10.77.0.2/24"};
+constexpr Addresses kIpv6{"fd77::1/64 nodad", "fd77::2/64 nodad"};
+
+void bring_up(const std::string& address) {
+  expect(run("ip link set lo up && ip link set wire addrgenmode none && ip address add " + address +
+             " dev wire && ip link set wire up"),
+         "the interface can be set up");
+}
+
+using Host = std::function<void(Ia& ia, const Channel& other)>;
+
+/// Runs each function in a process on a host of its own, whose interface is called "wire".
+void on_two_hosts(const Addresses& addresses, const Host& near, const Host& far) {
+  Child outer([&](const Channel& parent) {
+    const bool able = isolate() && run("ip link add probe type veth 2>/dev/null");
+    parent.put(able);
+    if (!able) return;
+    Child inner([&](const Channel& channel) {
+      expect(unshare(CLONE_NEWNET) == 0, "a second namespace can be made");
+      channel.signal();
+      channel.await();
+      bring_up(addresses.far);
+      channel.signal();
+      channel.await();
+      Ia ia("wire");
+      far(ia, channel);
+    });
+    inner.await();
+    expect(run("ip link add wire type veth peer name wire netns " + std::to_string(inner.pid())),
+           "the hosts can be joined");
+    inner.signal();
+    bring_up(addresses.near);
+    inner.await();
+    eventually([] { return run("ip link show wire | grep -q 'state UP'"); });
+    inner.signal();
+    Ia ia("wire");
+    near(ia, inner);
+    inner.join();
+  });
+  if (!outer.get<bool>()) skip("needs network namespaces, veth and the ip command");
+  outer.join();
+}
+
+/// From now on nothing that this host sends arrives, and the other sees no error.
+void cut_cable() {
+  expect(run("tc qdisc add dev wire root pfifo limit 0"), "packets can be dropped");
+}
+
+TEST_CASE("two hosts exchange sends, writes and reads, over IPv4 and IPv6") {
+  constexpr size_t kSize = 3 * kMiB + 5;
+  on_two_hosts(
+      GENERATE(kIpv4, kIpv6),
+      [](Ia& ia, const Channel& far) {
+        const Ep ep = ia.ep();
+        connect_over(far, ep);
+        const auto remote = far.get<DAT_RMR_TRIPLET>();
+        const Region copy = ep.region(kSize);
+        ep.write(ep.region(kSize).fill(1), remote, 0);
+        ep.read(copy, remote, 1);
+        ep.send(copy, 2, DAT_COMPLETION_BARRIER_FENCE_FLAG);
+        ep.disconnect(DAT_CLOSE_GRACEFUL_FLAG);
+        CHECK(ep.requests.expect_settled(3) == 3);
+        ep.expect(DAT_CONNECTION_EVENT_DISCONNECTED);
+      },
+      [](Ia& ia, const Channel& near) {
+        const Ep ep = ia.ep();
+        const Region inbox = ep.region(kSize);
+        ep.receive(inbox, 1);
+        accept_over(near, ep);
+        near.put(ep.region(kSize).remote());
+        ep.receives.expect_done(1, kSize);
+        CHECK(inbox.holds(1));
+        ep.expect(DAT_CONNECTION_EVENT_DISCONNECTED);
+      });
+}
+
+TEST_CASE("a host with no route, or that is silent, is unreachable", "[OUT-4]") {
+  on_two_hosts(
+      kIpv4,
+      [](Ia& ia, const Channel& far) {
+        const auto service = far.get<Service>();
+        Service no_route = service;
+        reinterpret_cast<sockaddr_in&>(no_route.address).sin_addr.s_addr ^= htonl(0x10000);
+        for (const Service& hopeless : {no_route, service}) {
+          const Ep ep = ia.ep();
+          must(ep.try_connect(hopeless, {}, 500 * kMillisecond));
+          ep.expect(DAT_CONNECTION_EVENT_UNREACHABLE);
+        }
+        far.signal();
+      },
+      [](Ia& ia, const Channel& near) {
+        cut_cable();
+        near.put(ia.listener().service);
+        near.await();
+      });
+}
+
+TEST_CASE("a cut cable breaks the connection within dead_peer_s", "[OUT-11]") {
+  enum Traffic { kIdle, kSending, kHeldBack };
+  const Traffic traffic = GENERATE(kIdle, kSending, kHeldBack);
+  CAPTURE(traffic);
+  on_two_hosts(
+      kIpv4,
+      [&](Ia& ia, const Channel& far) {
+        const Ep ep = ia.ep();
+        connect_over(far, ep);
+        ep.receive(ep.region(8), 7);
+        if (traffic == kHeldBack) {
+          ep.clog();
+          ep.connection.expect_quiet();
+        }
+        far.signal();
+        far.await();
+        const Stopwatch watch;
+        if (traffic == kSending) ep.send(ep.region(8));
+        ep.expect(DAT_CONNECTION_EVENT_BROKEN);
+        CHECK(watch.elapsed() < (3000 + 3000 * patience()) * kMillisecond);
+        ep.receives.expect_flushed(7);
+        far.signal();
+      },
+      [](Ia& ia, const Channel& near) {
+        accept_over(near, ia.ep());
+        near.await();
+        cut_cable();
+        near.signal();
+        near.await();
+      });
+}
+
+}  // namespace
+}  // namespace test

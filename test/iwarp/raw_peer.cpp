@@ -1,0 +1,138 @@
+#include "test/iwarp/raw_peer.hpp"
+
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <utility>
+
+namespace test {
+namespace {
+
+using namespace iwarp;
+
+bool readable(int fd, Microseconds time) {
+  pollfd request{.fd = fd, .events = POLLIN};
+  return poll(&request, 1, static_cast<int>(time / kMillisecond)) == 1;
+}
+
+int tcp_socket() { return socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0); }
+
+sockaddr_in loopback(DAT_CONN_QUAL port) {
+  return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+}
+
+}  // namespace
+
+RawSocket::RawSocket(int fd) : fd_(fd) {
+  const int on = 1;
+  expect(setsockopt(fd_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0, "there is a socket");
+}
+
+RawSocket::RawSocket(Service service) : RawSocket(tcp_socket()) {
+  const sockaddr_in to = loopback(service.qualifier);
+  expect(::connect(fd_, reinterpret_cast<const sockaddr*>(&to), sizeof to) == 0, "TCP connects");
+}
+
+RawSocket::RawSocket(RawSocket&& other) noexcept
+    : deframer(std::move(other.deframer)), fd_(std::exchange(other.fd_, -1)) {}
+
+RawSocket::~RawSocket() {
+  if (fd_ >= 0) close(fd_);
+}
+
+void RawSocket::write(Bytes bytes) const {
+  const ssize_t sent = send(fd_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  expect(sent == static_cast<ssize_t>(bytes.size()), "the endpoint's socket takes our bytes");
+}
+
+Octets RawSocket::read(size_t most) const {
+  expect(readable(fd_, deadline()), "the endpoint sends something or closes");
+  Octets bytes(most);
+  bytes.resize(std::max<ssize_t>(recv(fd_, bytes.data(), most, 0), 0));
+  return bytes;
+}
+
+Greeting RawSocket::read_greeting(Role author) {
+  for (greeting_.clear();;) {
+    const size_t missing = Greeting::measure(greeting_, author).value() - greeting_.size();
+    if (missing == 0) return Greeting::decode(greeting_);
+    const Octets more = read(missing);
+    expect(!more.empty(), "a greeting comes");
+    greeting_ = greeting_ + more;
+  }
+}
+
+Frame RawSocket::read_frame() {
+  while (deframer.frames.empty()) {
+    const Octets more = read(kLongestFrame);
+    deframer.feed(more);
+    expect(!more.empty() && !deframer.fault, "a good frame comes");
+  }
+  Frame frame = std::move(deframer.frames.front());
+  deframer.frames.erase(deframer.frames.begin());
+  return frame;
+}
+
+Terminate RawSocket::read_terminate() {
+  Frame frame = read_frame();
+  while (frame.header.op != Op::kTerminate) frame = read_frame();
+  expect_close();
+  return Terminate::decode(frame.payload);
+}
+
+void RawSocket::expect_close() {
+  expect(deframer.frames.empty() && deframer.rest.empty() && read(1).empty(), "the stream ends");
+}
+
+bool RawSocket::is_quiet() const { return deframer.frames.empty() && !readable(fd_, moment()); }
+
+RawListener::RawListener() : socket_(tcp_socket()) {
+  const sockaddr_in any_port = loopback(0);
+  expect(bind(socket_.fd(), reinterpret_cast<const sockaddr*>(&any_port), sizeof any_port) == 0 &&
+             listen(socket_.fd(), 8) == 0,
+         "a socket can listen");
+}
+
+RawSocket RawListener::accept() const {
+  expect(readable(socket_.fd(), deadline()), "the endpoint connects");
+  return RawSocket(accept4(socket_.fd(), nullptr, nullptr, SOCK_CLOEXEC));
+}
+
+Service RawListener::service() const {
+  Service service{};
+  socklen_t size = sizeof service.address;
+  getsockname(socket_.fd(), service.ia_address(), &size);
+  service.qualifier = ntohs(service.address.sin6_port);
+  return service;
+}
+
+Accepted::Accepted(const Greeting& request, const std::string& adapter)
+    : ia(adapter), ep(ia.ep()), peer(ia.listener().service) {
+  peer.write(encode(request, Role::kInitiator));
+  must(ep.try_accept(ia.listener().requests.expect_request()));
+  reply = peer.read_greeting(Role::kResponder);
+  peer.deframer.crc = reply.crc;
+}
+
+RawPair::RawPair(bool crc) : Accepted(make_request(2, crc)) {
+  peer.write(make_frame(Op::kWrite, 1, 0, {}));
+  ep.expect(DAT_CONNECTION_EVENT_ESTABLISHED);
+}
+
+Terminate RawPair::expect_fault(Fault fault, Where where) {
+  const Terminate said = peer.read_terminate();
+  if (said.fault != fault) {
+    char text[40];
+    std::snprintf(text, sizeof text, "terminated with %04x", static_cast<unsigned>(said.fault));
+    fail(text, where);
+  }
+  ep.expect(DAT_CONNECTION_EVENT_BROKEN, where);
+  return said;
+}
+
+Octets contents(const Region& region) {
+  return octets(std::as_bytes(std::span(region.data, region.size)));
+}
+
+}  // namespace test

@@ -1,0 +1,216 @@
+// Setting up against peers that are odd, slow or silent.
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "test/iwarp/raw_peer.hpp"
+
+namespace test {
+namespace {
+
+using namespace iwarp;
+
+/// An endpoint whose request a raw socket has read.
+struct Calling {
+  explicit Calling(const std::string& adapter = "tcp", DAT_TIMEOUT timeout = DAT_TIMEOUT_INFINITE)
+      : ia(adapter),
+        ep(ia.ep()),
+        peer(call(timeout)),
+        request(peer.read_greeting(Role::kInitiator)) {}
+
+  RawSocket call(DAT_TIMEOUT timeout) const {
+    must(ep.try_connect(listener.service(), "hi", timeout));
+    return listener.accept();
+  }
+  void answer(const Greeting& reply) { peer.write(encode(reply, Role::kResponder)); }
+
+  RawListener listener;
+  Ia ia;
+  Ep ep;
+  RawSocket peer;
+  Greeting request;
+};
+
+void expect_send_arrives(RawSocket& peer, const Ep& ep, uint32_t sequence) {
+  const Region inbox = ep.region(5);
+  ep.receive(inbox, 7);
+  peer.write(make_frame(Op::kSend, sequence, 0, text("hello")));
+  ep.receives.expect_done(7, 5);
+  CHECK(contents(inbox) == text("hello"));
+}
+
+Microseconds processor_time() {
+  timespec time{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return time.tv_sec * 1'000'000 + time.tv_nsec / 1000;
+}
+
+TEST_CASE("an initiator offers revision 2, and says with an empty write that it is ready",
+          "[IW-6]") {
+  const bool we_ask = GENERATE(false, true);
+  const bool they_ask = GENERATE(false, true);
+  Calling call(we_ask ? "crc" : "tcp");
+  CHECK(call.request.revision == 2);
+  CHECK(call.request.crc == we_ask);
+  CHECK(octets(call.request.private_data) == text("hi"));
+  CHECK(call.peer.is_quiet());
+
+  Greeting reply = make_reply(call.request, false);
+  reply.crc = they_ask;
+  call.answer(reply);
+  call.peer.deframer.crc = we_ask || they_ask;
+  call.ep.expect(DAT_CONNECTION_EVENT_ESTABLISHED);
+  CHECK(call.peer.read_frame() == make_frame(Op::kWrite, 1, 0, {}));
+  expect_send_arrives(call.peer, call.ep, 1);
+}
+
+TEST_CASE("a responder takes every kind of ready signal, and shows none", "[IW-6]") {
+  Greeting request = make_request(2, false);
+  request.ready_signals = GENERATE(kBySend, kByWrite, kByRead);
+  Accepted pair(request);
+  REQUIRE(pair.reply.ready_signals == request.ready_signals);
+  pair.ep.connection.expect_quiet();
+  pair.peer.write(
+      request.ready_signals == kByRead
+          ? read_frame(1, {1})
+          : make_frame(request.ready_signals == kBySend ? Op::kSend : Op::kWrite, 1, 0, {}));
+  pair.ep.expect(DAT_CONNECTION_EVENT_ESTABLISHED);
+  if (request.ready_signals == kByRead) {
+    CHECK(pair.peer.read_frame() == make_frame(Op::kReadResponse, 1, 0, {}));
+  }
+  expect_send_arrives(pair.peer, pair.ep, request.ready_signals == kBySend ? 2 : 1);
+}
+
+TEST_CASE("a revision 1 initiator is answered in kind, and may be sent to first", "[IW-3][CL-2]") {
+  Accepted pair(make_request(1, GENERATE(false, true)));
+  CHECK(pair.reply.revision == 1);
+  CHECK_FALSE(pair.reply.enhanced);
+  pair.ep.expect(DAT_CONNECTION_EVENT_ESTABLISHED);
+  const Region source = pair.ep.region(9).fill(1);
+  pair.ep.send(source, 1);
+  CHECK(pair.peer.read_frame() == make_frame(Op::kSend, 1, 0, contents(source)));
+  expect_send_arrives(pair.peer, pair.ep, 1);
+}
+
+TEST_CASE("mpa_revision=1 connects with revision 1", "[IW-3]") {
+  CHECK(Calling("revision-1").request.revision == 1);
+  const Pair pair({}, {}, "revision-1");
+  expect_working(pair.server, pair.client);
+  const Region target = pair.server.region(100);
+  pair.client.write(pair.client.region(100).fill(1), target.remote(), 1);
+  pair.client.requests.expect_done(1);
+  expect_working(pair.client, pair.server);
+  CHECK(target.holds(1));
+}
+
+TEST_CASE("a write completes when TCP has it if the peer may be siw", "[IW-17][SIW-8]") {
+  const Greeting request{.enhanced = true, .reads_in = GENERATE(as<uint16_t>(), 0, 128)};
+  Accepted pair(request);
+  pair.ep.expect(DAT_CONNECTION_EVENT_ESTABLISHED);
+  expect_send_arrives(pair.peer, pair.ep, 1);
+  pair.ep.write(pair.ep.region(8), {5, 0, 0x1000, 8}, 1);
+  pair.ep.requests.expect_done(1, 8);
+  CHECK(pair.peer.read_frame().header.op == Op::kWrite);
+  CHECK(pair.peer.is_quiet());
+}
+
+TEST_CASE("a reply that we cannot use is a rejection, but not the peer's", "[IW-2][IW-4][IW-6]") {
+  Calling call;
+  Greeting reply = make_reply(call.request, false);
+  SECTION("not MPA") { call.peer.write(text("HTTP/1.1 400\r\n")); }
+  SECTION("none") { shutdown(call.peer.fd(), SHUT_WR); }
+  SECTION("markers") {
+    reply.markers = true;
+    call.answer(reply);
+  }
+  SECTION("no ready signal in common") {
+    reply.ready_signals = kByRead;
+    call.answer(reply);
+    CHECK(call.peer.read_terminate().fault == Fault::kNoReadySignal);
+  }
+  SECTION("more reads than we hold") {
+    reply.reads_out = call.request.reads_in + 1;
+    call.answer(reply);
+    CHECK(call.peer.read_terminate().fault == Fault::kTooFewReads);
+  }
+  call.ep.expect(DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+}
+
+TEST_CASE("a closed port and a listener that says nothing give their own events",
+          "[OUT-3][OUT-5]") {
+  Calling call("tcp", 500 * kMillisecond * patience());
+  call.ep.expect(DAT_CONNECTION_EVENT_TIMED_OUT);
+  call.peer.expect_close();
+
+  const Ep ep = call.ia.ep();
+  must(ep.try_connect(call.ia.unused_service()));
+  ep.expect(DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+}
+
+TEST_CASE("a bad request is dropped and never reaches the program", "[IW-2][IW-10]") {
+  const auto with = [](size_t at, uint8_t value) {
+    Octets bytes = encode(make_request(2, false), Role::kInitiator);
+    bytes[at] = std::byte(value);
+    return bytes;
+  };
+  Ia ia("tcp");
+  for (const Octets& bad : {text("GET /"), with(9, 'p'), with(17, 0), with(17, 3), with(18, 2),
+                            with(19, 3), with(16, 0x90), with(18, 1) + Octets(256)}) {
+    RawSocket peer(ia.listener().service);
+    peer.write(bad);
+    peer.expect_close();
+  }
+  ia.listener().requests.expect_empty();
+  connect(ia.ep(), ia.ep());
+}
+
+TEST_CASE("silent and half-open callers time out, and starve nobody", "[IW-2]") {
+  Ia ia("hasty");
+  std::vector<RawSocket> idlers;
+  for (int n = 0; n < 300; ++n) {
+    idlers.emplace_back(ia.listener().service);
+    if (n % 2 == 1) idlers.back().write(text("MPA ID"));
+  }
+  const Ep active = ia.ep();
+  const Ep passive = ia.ep();
+  connect(active, passive);
+  for (RawSocket& idler : idlers) idler.expect_close();
+  expect_working(active, passive);
+}
+
+TEST_CASE("an accepted caller that never gets ready fails the accept", "[OUT-6]") {
+  Accepted pair(make_request(2, false), "hasty");
+  pair.ep.expect(DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
+  pair.peer.expect_close();
+}
+
+TEST_CASE("a listener that is out of descriptors rests, and recovers") {
+  Child server([](const Channel& parent) {
+    Ia ia("tcp");
+    const Ep ep = ia.ep();
+    const Service service = ia.listener().service;
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    // Two, because the kernel refuses to poll more descriptors than the limit.
+    const rlimit used_up{2, limit.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &used_up);
+    parent.put(service);
+    parent.await();
+    const Microseconds before = processor_time();
+    sleep_for(500 * kMillisecond);
+    CHECK(processor_time() - before < 100 * kMillisecond);
+    ia.listener().requests.expect_empty();
+
+    setrlimit(RLIMIT_NOFILE, &limit);
+    must(ep.try_accept(ia.listener().requests.expect_request()));
+    parent.await();
+  });
+  RawSocket peer(server.get<Service>());
+  peer.write(encode(make_request(2, false), Role::kInitiator));
+  server.signal();
+  CHECK_FALSE(peer.read_greeting(Role::kResponder).rejected);
+  server.signal();
+  server.join();
+}
+
+}  // namespace
+}  // namespace test
