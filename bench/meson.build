@@ -25,17 +25,25 @@ bench_dat = executable(
   link_args: '-Wl,--disable-new-dtags',
 )
 
+bench_programs = [bench_dat, libprovider]
+
 foreach bare : ['ring', 'socket']
-  executable('bench-' + bare, 'clients' / bare + '.cpp', dependencies: driver_dep)
+  bench_programs += executable('bench-' + bare, 'clients' / bare + '.cpp', dependencies: driver_dep)
 endforeach
 
 # These link the system's version. The runner also loads newer ones in its place.
 foreach peer : ['ucx', 'libfabric']
   peer_dep = dependency(peer, required: get_option('bench_peers'))
   if peer_dep.found()
-    executable('bench-' + peer, 'clients' / peer + '.cpp', dependencies: [driver_dep, peer_dep])
+    bench_programs += executable(
+      'bench-' + peer,
+      'clients' / peer + '.cpp',
+      dependencies: [driver_dep, peer_dep],
+    )
   endif
 endforeach
+
+alias_target('bench-programs', bench_programs)
 
 if is_variable('python_test_env')
   test('bench-verdicts', find_program('check_verdicts.py'), env: python_test_env)

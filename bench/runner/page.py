@@ -31,10 +31,12 @@ def hardware(results: Results) -> str:
                  for name in PLACEMENTS
                  if (times := [run.figures["crossing_after"] for run in runs
                                if run.placement() == name])]
+    disturbed = sum(bool(run.figures["disturbed"]) for run in runs)
     return (f"- Machine: {model}, {os.cpu_count()} {kind}, Linux {platform.release()}.\n"
             f"- Libraries: {'; '.join(versions)}.\n"
             f"- A cache line crosses in {', '.join(crossings)}.\n"
-            "- Command: `scripts/bench`.")
+            f"- Command: `scripts/bench`. Other programs disturbed {disturbed} of its "
+            f"{len(runs):,} runs.")
 
 
 def curves(results: Results, rows: dict[int, Row]) -> tuple[str, Curves]:
