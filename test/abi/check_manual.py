@@ -36,6 +36,15 @@ class Manual(unittest.TestCase):
         constants = set(re.findall(r"Dv (DAT_\w+)", TEXT)) - {"DAT_OS_WAIT_PROXY_AGENT_NULL"}
         self.assertLessEqual(constants, {row["name"] for row in table("constants")})
 
+    def test_settings(self) -> None:
+        """dat.conf(5) and the configuration guide have exactly the provider's settings"""
+        source = (ROOT / "provider/tavor/settings.cpp").read_text()
+        settings = re.findall(r'"(\w+)", &Settings::', source)
+        self.assertTrue(settings)
+        self.assertCountEqual(re.findall(r"\.It Li (\w+)=", TEXT), settings)
+        guide = (ROOT / "docs/configuration.md").read_text()
+        self.assertCountEqual(re.findall(r"(?m)^\| `(\w+)=", guide), settings)
+
     @unittest.skipUnless(shutil.which("mandoc"), "mandoc is not installed")
     def test_lint(self) -> None:
         """mandoc finds no fault"""
