@@ -64,3 +64,7 @@ use_scratch() {
   SCRATCH=$(mktemp -d)
   trap 'jobs -p | xargs -r kill 2>/dev/null || true; rm -rf -- "$SCRATCH"' EXIT
 }
+
+# The first of 20 ports below those that Linux gives to outgoing connections. Scripts that run at
+# the same time are unlikely to get the same ones.
+spare_port() { echo $((10000 + $$ % 1000 * 20)); }
