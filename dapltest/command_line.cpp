@@ -30,7 +30,7 @@ Every test:
 -T P -s host [-i iterations] [-p pipeline] [-m b|p] RR|RW [seg_size [num_segs]]
       RDMA bandwidth and latency, blocking or polling
 -T R -s host [-i messages] [-t threads] [-w endpoints] [-p depth] [-P] [seg_size [num_segs]]
-      checked messages from many endpoints into one shared receive queue
+      checked messages from many endpoints into one SRQ; the server must be this program
 -T L [-m most] [-w sets] [KIND...]
       create objects until refused. KIND is: limit_ia limit_pz limit_cno limit_evd limit_ep
       limit_rsp limit_psp limit_lmr limit_rpost limit_size_lmr

@@ -91,6 +91,12 @@ class Transfers(ServerCase):
         self.assertEqual(table, bytes(1200))
         self.assertEqual(data, b"\1" * 5)
 
+    def test_a_connection_swaps_memory_tables_before_the_next_is_made(self) -> None:
+        # OpenFabrics dapltest stalls otherwise.
+        output = self.client("T", f"-d -i 1 -w 2 {PING_PONG}", "2:dump 3:dump").finish()
+        steps = re.findall("ESTABLISHED|^sent", output, re.MULTILINE)
+        self.assertEqual(steps, ["ESTABLISHED"] + ["ESTABLISHED", "sent"] * 2)
+
     def test_the_regression_script_uses_a_running_server_and_reports_each_suite(self) -> None:
         script = [os.environ["DAPLTEST_REGRESS"], "-D", ADAPTER, "-i", "1000", "-s", self.host]
         self.spawn([*script, "-n", self.qualifier, "validation"]).finish(PASSED, "^PASS +valid")
