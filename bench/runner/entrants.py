@@ -101,4 +101,5 @@ def entrants(job: Job) -> list[Entrant]:
     newest = [replace(peer, newest=True) for peer in peers]
     if job.connections > 100:
         peers = []  # Debian's libfabric looks at every socket in every poll.
-    return [Entrant(OURS, "bench-dat"), *peers, *newest, *limit(job)]
+    # An empty dat_evd_dequeue rests the core by itself.
+    return [Entrant(OURS, "bench-dat", job="pause=off"), *peers, *newest, *limit(job)]

@@ -12,7 +12,7 @@ namespace shm {
 
 inline constexpr uint32_t kVersion = 1;
 
-inline constexpr uint32_t kSlots = 256;
+inline constexpr uint32_t kSlots = 512;
 inline constexpr uint32_t kBulkSize = 512 << 10;
 /// The most payload in one record. Longer messages are pipelined in fragments.
 inline constexpr uint32_t kFragment = 16 << 10;

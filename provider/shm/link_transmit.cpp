@@ -149,7 +149,7 @@ Link::Step Link::response_step() noexcept {
   const uint32_t length = next_part(rest.length, kFragment);
   std::byte* payload = peer_->out().reserve(Kind::kResponse, length);
   if (!payload) return Step::kNoRoom;
-  tavor::copy(payload, reinterpret_cast<const std::byte*>(rest.address), length);
+  peer_->copier().copy(payload, reinterpret_cast<const std::byte*>(rest.address), length);
   commit(Kind::kResponse, 0, length);
   rest.address += length;
   rest.length -= length;
@@ -171,7 +171,11 @@ Link::Step Link::request_step() noexcept {
   const uint32_t length = kind == Kind::kRead ? 0 : next_part(rest, kFragment);
   std::byte* payload = peer_->out().reserve(kind, length);
   if (!payload) return Step::kNoRoom;
-  if (!queue_pair_->gather(*request, sent_offset_, payload, length)) {
+  if (!queue_pair_->for_each_piece(*request, sent_offset_, length,
+                                   [&](const std::byte* piece, size_t size) {
+                                     peer_->copier().copy(payload, piece, size);
+                                     payload += size;
+                                   })) {
     fail(*request, Status::kLocalProtection);
     return Step::kMoved;
   }

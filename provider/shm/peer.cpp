@@ -86,7 +86,13 @@ bool Peer::receive() noexcept {
     closes_seen_ += record.kind == Kind::kClose;
     in_.consume(record);
     spent += std::max(record.length, kBudgetPerRecord);
+    if (record.kind != Kind::kReceipt) {
+      unanswered_ = 0;
+      // A record that ends a lull is probably alone, and a look at the next slot can miss.
+      if (std::exchange(was_idle_, false)) break;
+    }
     if (record.length > kBudgetPerRecord) give_room_back();
+    if (spent > kBudgetPerRecord) in_.prefetch();
   }
   if (spent > 0) give_room_back();
   return spent > 0;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "provider/shm/bulk_copier.hpp"
 #include "provider/shm/handshake.hpp"
 #include "provider/shm/link.hpp"
 #include "provider/shm/peer_memory.hpp"
@@ -22,7 +23,11 @@ class Peer {
 
   // ---- For the hub
 
-  bool progress() noexcept { return (!pending_.empty() || in_.has_record()) && work(); }
+  bool progress() noexcept {
+    if (!pending_.empty() || in_.has_record()) return work();
+    was_idle_ = true;
+    return false;
+  }
   /// The three steps of going to sleep, with a fence between the first two.
   void announce_sleep() noexcept;
   bool has_work() noexcept;
@@ -50,8 +55,10 @@ class Peer {
   void remove(Link& link, uint32_t number) noexcept;
 
   RingWriter& out() noexcept { return out_; }
+  BulkCopier& copier() noexcept { return copier_; }
   /// After records have been written.
   void notify() noexcept {
+    if (++unanswered_ > 2) out_.prefetch();
     // Pairs with the fence in Hub::arm: either it sees the record, or we see it asleep.
     tavor::full_fence();
     if (asleep()) [[unlikely]]
@@ -99,12 +106,16 @@ class Peer {
   RingWriter out_;
   tavor::List<Link, Peer> pending_;
   std::vector<Link*> links_;  // By number.
+  uint32_t unanswered_ = 0;  // Notifications since the peer's last request.
+  bool was_idle_ = false;
   bool urgent_ = false;
   bool lost_ = false;
   bool trusted_ = true;
   uint32_t closes_seen_ = 0;
   uint32_t parity_;
   uint32_t lowest_free_;  // No number of ours below it is free.
+
+  BulkCopier copier_;
 
   Hub& hub_;
   uint64_t adapter_;

@@ -59,6 +59,17 @@ class RingWriter {
     written_.bulk += bulk_room_for(kind, length);
   }
 
+  /// For a run of records: takes the next few slots from the reader's cache ahead of time, or the
+  /// fence after each record would wait for one. A lone record is faster without.
+  void prefetch() noexcept {
+    constexpr uint32_t kAhead = 16;
+    if (prefetched_ - written_.slots > kAhead) prefetched_ = written_.slots;
+    for (; prefetched_ - written_.slots < kAhead && prefetched_ - read_.slots < kSlots;
+         ++prefetched_) {
+      tavor::prefetch_for_write(&ours_.slots[prefetched_ % kSlots]);
+    }
+  }
+
   uint32_t records_written() const noexcept { return written_.slots; }
   /// Whether the reader is past the first `count` records. That must have been a recent count.
   bool is_read(uint32_t count) const noexcept {
@@ -78,6 +89,7 @@ class RingWriter {
   const Half& theirs_;
   Position written_{};
   Position read_{};
+  uint32_t prefetched_ = 0;
 };
 
 class RingReader {
@@ -109,6 +121,11 @@ class RingReader {
   Receipt receipt() const noexcept {
     return std::bit_cast<Receipt>(
         __atomic_load_n(reinterpret_cast<const uint64_t*>(&slot().receipt), __ATOMIC_RELAXED));
+  }
+  /// For a reader that has fallen behind.
+  void prefetch() const noexcept {
+    constexpr uint32_t kAhead = 8;
+    __builtin_prefetch(&theirs_.slots[(read_.slots + kAhead) % kSlots]);
   }
   void consume(const Record& record) noexcept {
     ++read_.slots;
