@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "provider/tavor/list.hpp"
+#include "provider/tavor/engine.hpp"
 #include "udapl/handle.hpp"
 
 namespace udapl {
@@ -16,6 +16,7 @@ class Child : public tavor::ListHook<Ia> {
   virtual ~Child();
 
   Ia& ia() const noexcept { return ia_; }
+  tavor::Engine& engine() const noexcept { return engine_; }
   /// Whether a free is refused.
   virtual bool in_use() const noexcept { return users_ > 0; }
   /// Whether the program must free it before a graceful close.
@@ -30,6 +31,7 @@ class Child : public tavor::ListHook<Ia> {
   friend class Use;
 
   Ia& ia_;
+  tavor::Engine& engine_;  // The IA's, a load nearer.
   DAT_HANDLE_TYPE kind_;
   uint32_t users_ = 0;
 };

@@ -145,7 +145,7 @@ DAT_RETURN Ep::disconnect(bool graceful) noexcept {
   if (state_ == DAT_EP_STATE_UNCONNECTED || is_spoken_for()) return wrong_state();
   // Messages that have arrived belong in the receives that are about to be flushed.
   for (int polls = 0; state_ == DAT_EP_STATE_CONNECTED && polls < kPollsBeforeDisconnect; ++polls) {
-    if (!ia().engine().poll()) break;
+    if (!engine().poll()) break;
   }
   if (graceful && state_ == DAT_EP_STATE_CONNECTED) {
     state_ = DAT_EP_STATE_DISCONNECT_PENDING;

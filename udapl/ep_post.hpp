@@ -31,6 +31,7 @@ inline void Ep::post_request(tavor::Entry& entry, tavor::Cookie cookie,
   entry.status = tavor::Status::kSuccess;
   entry.flags = static_cast<uint8_t>(flags);
   queue_pair_.requests().post(entry);
+  engine().attend();
   if (tavor::Link* link = queue_pair_.link()) [[likely]]
     return link->doorbell();
   queue_pair_.flush();

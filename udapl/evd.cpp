@@ -79,7 +79,7 @@ void Evd::overflowed() noexcept {
 }
 
 void Evd::notified() noexcept {
-  if (waiter_ && size() >= waiter_->threshold) return ia().engine().wake(*waiter_);
+  if (waiter_ && size() >= waiter_->threshold) return engine().wake(*waiter_);
   if (triggers_cno()) cno_->trigger(*this);
   rearm();
 }
@@ -98,7 +98,7 @@ DAT_RETURN Evd::wait(DAT_TIMEOUT timeout, uint32_t threshold, int cancel_state, 
     return error(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_CONFIG_SOLICITED);
   }
 
-  ia().engine().attend();
+  engine().attend();
   if (size() < threshold) {
     if (const DAT_RETURN released = block(timeout, threshold, cancel_state)) return released;
   }
@@ -111,7 +111,7 @@ DAT_RETURN Evd::wait(DAT_TIMEOUT timeout, uint32_t threshold, int cancel_state, 
 // After a failure this EVD may be gone.
 DAT_RETURN Evd::block(DAT_TIMEOUT timeout, uint32_t threshold, int cancel_state) {
   if (timeout == 0) {
-    ia().engine().poll();
+    engine().poll();
     return DAT_SUCCESS;
   }
   if (ia().closing()) return error(DAT_ABORT);
@@ -123,14 +123,14 @@ DAT_RETURN Evd::block(DAT_TIMEOUT timeout, uint32_t threshold, int cancel_state)
     waiter_ = nullptr;
     rearm();
   });
-  ia().engine().wait(blocked, to_duration(timeout));
+  engine().wait(blocked, to_duration(timeout));
   return blocked.released_with;
 }
 
 void Evd::release_waiter(DAT_RETURN result) noexcept {
   if (!waiter_) return;
   waiter_->released_with = result;
-  ia().engine().wake(*std::exchange(waiter_, nullptr));
+  engine().wake(*std::exchange(waiter_, nullptr));
   rearm();
 }
 

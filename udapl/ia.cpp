@@ -25,7 +25,7 @@ DAT_RETURN_SUBTYPE resource_of(DAT_HANDLE_TYPE kind) noexcept {
 
 }  // namespace
 
-Child::Child(Ia& ia, DAT_HANDLE_TYPE kind) : ia_(ia), kind_(kind) {
+Child::Child(Ia& ia, DAT_HANDLE_TYPE kind) : ia_(ia), engine_(ia.engine()), kind_(kind) {
   Ia::Family& family = ia_.families_[kind];
   if (family.size >= (kind == DAT_HANDLE_TYPE_LMR ? kMaxLmrs : kMaxObjects)) {
     throw Refusal(error(DAT_INSUFFICIENT_RESOURCES, resource_of(kind)));

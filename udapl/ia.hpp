@@ -27,7 +27,6 @@ class Ia final : public Handled<Ia, DAT_HANDLE_TYPE_IA> {
   /// An abrupt close. Called without the lock.
   ~Ia();
 
-  Ia& ia() noexcept { return *this; }
   const std::string& name() const noexcept { return name_; }
   tavor::Transport& transport() noexcept { return *transport_; }
   tavor::Engine& engine() noexcept { return transport_->engine(); }

@@ -49,7 +49,7 @@ Rsp::Rsp(Evd& evd, DAT_CONN_QUAL qualifier, Ep* ep)
     : Object(evd.ia()),
       ServicePoint(evd, qualifier, handle(), !ep),
       ep_handle_(handle_of(ep)),
-      closer_(ia().engine().timers(), [this] { free_port_if_spent(); }) {
+      closer_(engine().timers(), [this] { free_port_if_spent(); }) {
   reserved_ = ep;
   if (ep) ep->set_aside(DAT_EP_STATE_RESERVED);
 }

@@ -15,7 +15,8 @@ class BulkCopier {
  public:
   void copy(std::byte* to, const std::byte* from, size_t length) noexcept {
     if (length < kLeastStreamed) return tavor::copy(to, from, length);
-    if (++copies_ % kCopiesPerTrial >= 2) [[likely]] return copy_by(streaming(), to, from, length);
+    if (++copies_ % kCopiesPerTrial >= 2) [[likely]]
+      return copy_by(streaming(), to, from, length);
 
     const bool first = copies_ % kCopiesPerTrial == 0;
     const bool streams = first == streaming();

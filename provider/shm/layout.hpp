@@ -39,14 +39,25 @@ enum Flag : uint8_t {
   kWantsReceipt = 4,  // A reported completion waits for it.
 };
 
-struct Header {
-  uint64_t lap : 8;  // Of the ring, from 1: tells a new record from the one that it replaces.
-  Kind kind : 4;
-  uint64_t flags : 4;
-  uint64_t link : 24;
-  uint64_t length : 24;
+class Header {
+ public:
+  Header() = default;
+  explicit constexpr Header(uint64_t word) : word_(word) {}
+  constexpr Header(uint8_t lap, Kind kind, uint8_t flags, uint32_t link, uint32_t length)
+      : word_(lap | static_cast<uint64_t>(kind) << 8 | uint64_t{flags} << 12 |
+              uint64_t{length} << 16 | uint64_t{link} << 32) {}
+
+  constexpr uint64_t word() const { return word_; }
+  /// Of the ring, from 1: tells a new record from the one that it replaces.
+  constexpr uint8_t lap() const { return word_; }
+  constexpr Kind kind() const { return static_cast<Kind>(word_ >> 8 & 0xf); }
+  constexpr uint8_t flags() const { return word_ >> 12 & 0xf; }
+  constexpr uint32_t length() const { return word_ >> 16 & 0xffff; }
+  constexpr uint32_t link() const { return word_ >> 32; }
+
+ private:
+  uint64_t word_;
 };
-static_assert(sizeof(Header) == 8);
 
 /// What the sender of a record has done with the link's requests so far, modulo 2^32.
 struct Receipt {

@@ -42,6 +42,8 @@ class Link final : public tavor::Link,
   void peer_gone(tavor::Outcome outcome) noexcept;
 
   // link_receive.hpp
+  /// The short way for a send or a write that is all in one record. False leaves it to take().
+  bool take_whole(const Record& record, Receipt receipt) noexcept;
   enum class Taken { kDone, kHeld, kNotYet };
   /// A request that must wait is held in the backlog if `may_hold`, and otherwise left alone.
   Taken take(const Record& record, Receipt receipt, bool may_hold) noexcept;
@@ -82,12 +84,14 @@ class Link final : public tavor::Link,
   bool serve_read(const Record& request) noexcept;
   void receive_failed(tavor::Entry& receive, tavor::Status status) noexcept;
   void served(const Record& request) noexcept;
-  Taken take_rare(const Record& record, bool may_hold) noexcept;
   void take_response(const Record& record) noexcept;
   void restart_grace() noexcept;
 
   // link_transmit.cpp
-  bool send_small(tavor::Entry& request) noexcept;
+  template <Kind kKind>
+  bool send_inline(tavor::Entry& request) noexcept;
+  bool send_inline(tavor::Entry& request) noexcept;
+  void transmit_soon() noexcept;
   Step control_step() noexcept;
   Step response_step() noexcept;
   Step request_step() noexcept;
@@ -95,7 +99,10 @@ class Link final : public tavor::Link,
   Step closing_step() noexcept;
   bool has_credit() const noexcept;
   void commit(Kind kind, uint8_t flags, uint32_t length) noexcept;
-  void commit_request(tavor::Entry& request, uint32_t length) noexcept;
+  void receipt_sent() noexcept;
+  uint8_t flags_of_last_record(const tavor::Entry& request) const noexcept;
+  void spend_credit(uint32_t length) noexcept;
+  void issued(tavor::Entry& request, Kind kind) noexcept;
   void retire_finished() noexcept;
 
   tavor::QueuePair* queue_pair_ = nullptr;

@@ -66,8 +66,7 @@ void Link::accept(QueuePair& queue_pair, tavor::Bytes private_data) {
 
 void Link::owe(Kind kind) noexcept {
   owed_ |= bit(kind);
-  transmit();
-  if (tavor::ListHook<Peer>::is_linked()) hub_.engine().expedite();
+  transmit_soon();
 }
 
 void Link::take_control(const Record& record) noexcept {

@@ -15,6 +15,31 @@ void Link::acknowledged() noexcept {
   if (queue_pair_->requests().unissued() || finishing_) peer_->schedule(*this, true);
 }
 
+/// False if the request must wait for a receive. A bad one ends the link.
+bool Link::serve(const Record& request) noexcept {
+  if (request.kind != Kind::kSend) {
+    return request.kind == Kind::kWrite ? serve_write(request) : serve_read(request);
+  }
+  tavor::Entry* receive = queue_pair_->claim_receive();
+  if (!receive) [[unlikely]]
+    return false;
+  if (request.length > receive->length - received_offset_) [[unlikely]] {
+    receive_failed(*receive, tavor::Status::kLocalLength);
+    return true;
+  }
+  if (!queue_pair_->scatter(*receive, received_offset_, request.payload(), request.has(kLast)))
+      [[unlikely]] {
+    receive_failed(*receive, tavor::Status::kLocalProtection);
+    return true;
+  }
+  received_offset_ += request.length;
+  if (request.has(kLast)) {
+    queue_pair_->received(std::exchange(received_offset_, 0), request.has(kSolicited));
+  }
+  served(request);
+  return true;
+}
+
 bool Link::serve_write(const Record& request) noexcept {
   // All that is left of the write is checked, so that a bad one touches no byte.
   const Target& rest = request.target;
@@ -48,12 +73,13 @@ void Link::receive_failed(tavor::Entry& receive, Status status) noexcept {
   refuse(served_.requests + 1, Status::kRemoteResponder);
 }
 
-Link::Taken Link::take_rare(const Record& record, bool may_hold) noexcept {
+Link::Taken Link::take(const Record& record, Receipt receipt, bool may_hold) noexcept {
+  if (state_ == State::kOpen && !take_receipt(receipt)) return Taken::kDone;
   if (state_ != State::kOpen || record.kind > Kind::kReceipt) {
     take_control(record);
   } else if (record.kind == Kind::kResponse) {
     take_response(record);
-  } else if (record.kind != Kind::kReceipt) {
+  } else if (record.kind != Kind::kReceipt && (!backlog_.empty() || !serve(record))) {
     if (!may_hold) return Taken::kNotYet;
     const bool first = backlog_.empty();
     if (!backlog_.push(record, hub_.backlogs())) {
@@ -91,7 +117,7 @@ void Link::receives_ready() noexcept {
   if (backlog_.empty() && peer_) peer_->count_backlogs(-1);
   restart_grace();
   if (state_ == State::kOpen) {
-    doorbell();
+    transmit_soon();
   } else if (backlog_.empty()) {
     end(tavor::Outcome::kDisconnected);
   }

@@ -5,15 +5,26 @@
 
 namespace shm {
 
-inline Link::Taken Link::take(const Record& record, Receipt receipt, bool may_hold) noexcept {
-  if (state_ == State::kOpen && receipt != acknowledged_ && !take_receipt(receipt)) [[unlikely]] {
-    return Taken::kDone;
+[[gnu::always_inline]] inline bool Link::take_whole(const Record& record,
+                                                    Receipt receipt) noexcept {
+  if (state_ != State::kOpen || !backlog_.empty() || received_offset_ != 0) [[unlikely]]
+    return false;
+  if (record.kind == Kind::kSend) {
+    tavor::Entry* receive = queue_pair_->claim_receive();
+    if (!receive || !queue_pair_->scatter_to_first(*receive, 0, record.payload(), true))
+      return false;
+    queue_pair_->received(record.length, record.has(kSolicited));
+  } else {
+    const Target& target = record.target;
+    if (queue_pair_->check_remote(target.key, target.address, record.length, tavor::kRemoteWrite) !=
+        tavor::Denial::kNone) {
+      return false;
+    }
+    tavor::copy_last(reinterpret_cast<std::byte*>(target.address), record.data, record.length);
   }
-  if (state_ == State::kOpen && record.kind <= Kind::kRead && backlog_.empty() && serve(record))
-      [[likely]] {
-    return Taken::kDone;
-  }
-  return take_rare(record, may_hold);
+  served(record);
+  if (receipt != acknowledged_) take_receipt(receipt);
+  return true;
 }
 
 inline bool Link::take_receipt(Receipt receipt) noexcept {
@@ -27,32 +38,7 @@ inline bool Link::take_receipt(Receipt receipt) noexcept {
   return true;
 }
 
-/// False if the request must wait for a receive. A bad one ends the link.
-inline bool Link::serve(const Record& request) noexcept {
-  if (request.kind != Kind::kSend) {
-    return request.kind == Kind::kWrite ? serve_write(request) : serve_read(request);
-  }
-  tavor::Entry* receive = queue_pair_->claim_receive();
-  if (!receive) [[unlikely]]
-    return false;
-  if (request.length > receive->length - received_offset_) [[unlikely]] {
-    receive_failed(*receive, tavor::Status::kLocalLength);
-    return true;
-  }
-  if (!queue_pair_->scatter(*receive, received_offset_, request.payload(), request.has(kLast)))
-      [[unlikely]] {
-    receive_failed(*receive, tavor::Status::kLocalProtection);
-    return true;
-  }
-  received_offset_ += request.length;
-  if (request.has(kLast)) {
-    queue_pair_->received(std::exchange(received_offset_, 0), request.has(kSolicited));
-  }
-  served(request);
-  return true;
-}
-
-inline void Link::served(const Record& request) noexcept {
+[[gnu::always_inline]] inline void Link::served(const Record& request) noexcept {
   served_.requests += request.has(kLast);
   served_.credit += credit_for(request.length);
   const bool urgent =

@@ -31,10 +31,15 @@ inline bool Link::has_credit() const noexcept {
   return sent_.credit - acknowledged_.credit < kOwnCredit || peer_->credit_lent < kSharedCredit;
 }
 
-inline void Link::commit(Kind kind, uint8_t flags, uint32_t length) noexcept {
-  peer_->out().commit(kind, flags, number_, length, served_);
+/// The record that was just written carries our receipt.
+inline void Link::receipt_sent() noexcept {
   credit_returned_ = served_.credit;
   receipt_due_ = false;
+}
+
+inline void Link::commit(Kind kind, uint8_t flags, uint32_t length) noexcept {
+  peer_->out().commit(kind, flags, number_, length, served_);
+  receipt_sent();
 }
 
 void Link::retire_finished() noexcept {
@@ -46,52 +51,68 @@ void Link::retire_finished() noexcept {
   }
 }
 
-/// Its next `length` bytes are in the ring.
-[[gnu::always_inline]] inline void Link::commit_request(Entry& request, uint32_t length) noexcept {
-  const bool last = request.opcode == Opcode::kRead || sent_offset_ + length == request.length;
-  uint8_t flags = 0;
-  if (last) {
-    const bool waits = request.opcode == Opcode::kWrite || queue_pair_->oldest_request();
-    flags = kLast | (request.has(Entry::kSolicited) ? kSolicited : 0) |
-            (waits && !request.has(Entry::kSuppressed) ? kWantsReceipt : 0);
-  }
-  commit(static_cast<Kind>(request.opcode), flags, length);
-  records_at_last_request_ = peer_->out().records_written();
+inline uint8_t Link::flags_of_last_record(const Entry& request) const noexcept {
+  static_assert(kSolicited == static_cast<uint8_t>(Entry::kSolicited));
+  const bool waits = !request.has(Entry::kSuppressed) &&
+                     (request.opcode == Opcode::kWrite || queue_pair_->requests().in_flight() > 0);
+  return kLast | (request.flags & kSolicited) | (waits ? kWantsReceipt : 0);
+}
 
+inline void Link::spend_credit(uint32_t length) noexcept {
+  peer_->note_request();
+  records_at_last_request_ = peer_->out().records_written();
   if (sent_.credit - acknowledged_.credit >= kOwnCredit) {
     borrowed_ += credit_for(length);
     peer_->credit_lent += credit_for(length);
   }
   sent_.credit += credit_for(length);
-  sent_offset_ = last ? 0 : sent_offset_ + length;
-  if (!last) return;
+}
+
+/// All of the request is in the ring.
+[[gnu::always_inline]] inline void Link::issued(Entry& request, Kind kind) noexcept {
   request.device_word = ++sent_.requests;
-  const bool done = request.opcode == Opcode::kSend && !queue_pair_->oldest_request();
+  const bool done = kind == Kind::kSend && queue_pair_->requests().in_flight() == 0;
   queue_pair_->issued(request);
   if (done) queue_pair_->retire(request);
 }
 
-void Link::doorbell() noexcept {
-  if (state_ != State::kOpen) [[unlikely]]
-    return;
-  Entry* request = queue_pair_->next_request();
-  if (request && send_small(*request) && !queue_pair_->requests().unissued()) [[likely]]
-    return;
-  transmit();
-  if (tavor::ListHook<Peer>::is_linked()) hub_.engine().expedite();
-}
-
-/// The short way for a send that fits in a slot, with nothing in its way.
-inline bool Link::send_small(Entry& request) noexcept {
-  if (request.opcode != Opcode::kSend || !is_inline(Kind::kSend, request.length) || owed_ != 0 ||
-      finishing_ || !has_credit()) {
+/// The short way for a request that fits in a slot, with nothing in its way.
+template <Kind kKind>
+[[gnu::always_inline]] inline bool Link::send_inline(Entry& request) noexcept {
+  const tavor::Segment& segment = *request.segments().data();
+  if (!is_inline(kKind, request.length) || request.segment_count != 1 ||
+      !queue_pair_->is_live(request, segment) || !peer_->out().has_free_slot() || !has_credit()) {
     return false;
   }
-  std::byte* payload = peer_->out().reserve(Kind::kSend, request.length);
-  if (!payload || !queue_pair_->gather(request, 0, payload, request.length)) return false;
-  commit_request(request, request.length);
-  peer_->notify();
+  if (kKind == Kind::kWrite && peer_->memory().is_mappable(request.remote_key)) return false;
+  const uint32_t length = request.length;
+  peer_->out().write_inline(kKind, flags_of_last_record(request), number_,
+                            {reinterpret_cast<const std::byte*>(segment.address), length}, served_,
+                            {request.remote_address, length, request.remote_key});
+  receipt_sent();
+  spend_credit(length);
+  issued(request, kKind);
   return true;
+}
+
+[[gnu::always_inline]] inline bool Link::send_inline(Entry& request) noexcept {
+  if (request.opcode == Opcode::kSend) [[likely]]
+    return send_inline<Kind::kSend>(request);
+  return request.opcode == Opcode::kWrite && send_inline<Kind::kWrite>(request);
+}
+
+void Link::doorbell() noexcept {
+  Entry* request = queue_pair_->requests().sole_unissued();
+  if (request && !request->has(Entry::kFenced) && owed_ == 0 && state_ == State::kOpen &&
+      send_inline(*request)) [[likely]] {
+    return peer_->notify();
+  }
+  if (state_ == State::kOpen) transmit_soon();
+}
+
+void Link::transmit_soon() noexcept {
+  transmit();
+  if (tavor::ListHook<Peer>::is_linked()) hub_.engine().expedite();
 }
 
 bool Link::transmit() noexcept {
@@ -160,6 +181,14 @@ Link::Step Link::response_step() noexcept {
 Link::Step Link::request_step() noexcept {
   Entry* request = queue_pair_->next_request();
   if (!request) return Step::kNothing;
+  if (send_inline(*request)) {
+    // What piled up while the ring was full goes with one fence.
+    for (int n = 1; n < kStepsPerCall && (request = queue_pair_->next_request()); ++n) {
+      peer_->out().prefetch_run();
+      if (!send_inline(*request)) break;
+    }
+    return Step::kMoved;
+  }
   const auto kind = static_cast<Kind>(request->opcode);
   if (kind != Kind::kSend) {
     if (const std::optional<Step> step = direct_step(*request)) return *step;
@@ -182,7 +211,11 @@ Link::Step Link::request_step() noexcept {
   if (kind != Kind::kSend) {
     peer_->out().set_target({request->remote_address + sent_offset_, rest, request->remote_key});
   }
-  commit_request(*request, length);
+  const bool last = kind == Kind::kRead || length == rest;
+  commit(kind, last ? flags_of_last_record(*request) : 0, length);
+  spend_credit(length);
+  sent_offset_ = last ? 0 : sent_offset_ + length;
+  if (last) issued(*request, kind);
   return Step::kMoved;
 }
 

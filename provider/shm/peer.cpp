@@ -38,13 +38,6 @@ Peer::Peer(Hub& hub, tavor::Fd socket, Hello hello, bool dialled)
         hub_.tidy();
       }) {}
 
-bool Peer::work() noexcept {
-  bool worked = !pending_.empty() && transmit_pending();
-  worked |= receive();
-  if (std::exchange(urgent_, false)) transmit_pending();
-  return worked;
-}
-
 bool Peer::transmit_pending() noexcept {
   bool worked = false;
   // A link that has more to do goes to the back. When the ring is full, the rest keep their turn.
@@ -63,39 +56,62 @@ bool Peer::transmit_pending() noexcept {
   return worked;
 }
 
-bool Peer::receive() noexcept {
+[[gnu::always_inline]] inline bool Peer::receive() noexcept {
   uint32_t spent = 0;
   bool delivered = false;
-  for (Header header; spent < kRoundBudget && trusted_ && in_.peek(header);) {
-    if (header.length > kFragment) [[unlikely]] {
-      lose("an overlong record");
-      break;
-    }
-    const Record record = in_.open(header);
-    Link* link = header.link < links_.size() ? links_[header.link] : nullptr;
-    if (link) [[likely]] {
+  // An answer is likely. Fetching its slot takes longer than the program needs to post it.
+  const bool converses = std::exchange(was_idle_, false) && received_in_a_row_ < kLongestExchange;
+  if (converses) out_.prefetch_next();
+  for (Header header; spent < kRoundBudget && in_.peek(header);) {
+    if (take_inline<Kind::kSend>(header) || take_inline<Kind::kWrite>(header)) [[likely]] {
+      delivered = true;
+      spent += kBudgetPerRecord;
+    } else {
       // If this round has given the program something, it may well post more receives before the
-      // next: copying to the backlog can wait until then.
-      const Link::Taken taken = link->take(record, in_.receipt(), !delivered);
-      if (taken == Link::Taken::kNotYet) [[unlikely]]
-        break;
+      // next: copying to a backlog can wait until then.
+      const Link::Taken taken = take(header, !delivered);
+      if (taken == Link::Taken::kNotYet) break;
       delivered |= taken == Link::Taken::kDone;
-    } else if (!take_connect(header, record)) {
-      break;
+      spent += std::max(header.length(), kBudgetPerRecord);
+      if (header.kind() == Kind::kReceipt) continue;
     }
-    closes_seen_ += record.kind == Kind::kClose;
-    in_.consume(record);
-    spent += std::max(record.length, kBudgetPerRecord);
-    if (record.kind != Kind::kReceipt) {
-      unanswered_ = 0;
-      // A record that ends a lull is probably alone, and a look at the next slot can miss.
-      if (std::exchange(was_idle_, false)) break;
-    }
-    if (record.length > kBudgetPerRecord) give_room_back();
+    sent_in_a_row_ = 0;
+    ++received_in_a_row_;
+    if (converses) break;  // The record is probably alone, and a look at the next slot can miss.
     if (spent > kBudgetPerRecord) in_.prefetch();
   }
   if (spent > 0) give_room_back();
   return spent > 0;
+}
+
+template <Kind kKind>
+[[gnu::always_inline]] inline bool Peer::take_inline(Header header) noexcept {
+  if (header.kind() != kKind || !(header.flags() & kLast) || !is_inline(kKind, header.length())) {
+    return false;
+  }
+  Link* link = link_numbered(header.link());
+  const Record record = in_.open(header);
+  if (!link || !link->take_whole(record, in_.receipt())) [[unlikely]]
+    return false;
+  in_.consume(record);
+  return true;
+}
+
+Link::Taken Peer::take(Header header, bool may_hold) noexcept {
+  if (header.length() > kFragment) lose("an overlong record");
+  if (!trusted_) return Link::Taken::kNotYet;
+  const Record record = in_.open(header);
+  Link::Taken taken = Link::Taken::kDone;
+  if (Link* link = link_numbered(header.link())) {
+    taken = link->take(record, in_.receipt(), may_hold);
+  } else if (!take_connect(header, record)) {
+    taken = Link::Taken::kNotYet;
+  }
+  if (taken == Link::Taken::kNotYet) return taken;
+  closes_seen_ += record.kind == Kind::kClose;
+  in_.consume(record);
+  if (record.length > kBudgetPerRecord) give_room_back();
+  return taken;
 }
 
 inline void Peer::give_room_back() noexcept {
@@ -104,8 +120,18 @@ inline void Peer::give_room_back() noexcept {
   if (theirs_.sleep.load(std::memory_order_relaxed) == Sleep::kUntilRecordOrRoom) wake();
 }
 
+bool Peer::work() noexcept {
+  bool worked = !pending_.empty() && transmit_pending();
+  worked |= receive();
+  if (urgent_) {
+    urgent_ = false;
+    transmit_pending();
+  }
+  return worked;
+}
+
 bool Peer::take_connect(Header header, const Record& record) noexcept {
-  const uint32_t number = header.link;
+  const uint32_t number = header.link();
   const std::optional<Greeting> greeting = greeting_in(record);
   if (record.kind != Kind::kConnect || !greeting || number % 2 == parity_ || number >= kMaxLinks) {
     lose("a record for no link");
@@ -154,7 +180,7 @@ bool Peer::listens_at(const tavor::Address& address) const noexcept {
 
 void Peer::wind_up() noexcept {
   // Bounded, since a peer that has hung up can still write.
-  for (uint32_t rounds = 0; rounds < kSlots && receive(); ++rounds) {
+  for (uint32_t rounds = 0; rounds < kSlots && in_.has_record() && work(); ++rounds) {
   }
   const bool orderly = trusted_ && theirs_.adapter_closed;
   for (Link* link : links_) {

@@ -54,11 +54,12 @@ class Peer {
   uint32_t add(Link& link);
   void remove(Link& link, uint32_t number) noexcept;
 
+  void note_request() noexcept { received_in_a_row_ = 0; }
   RingWriter& out() noexcept { return out_; }
   BulkCopier& copier() noexcept { return copier_; }
   /// After records have been written.
   void notify() noexcept {
-    if (++unanswered_ > 2) out_.prefetch();
+    if (++sent_in_a_row_ > kLongestExchange) out_.prefetch_run();
     // Pairs with the fence in Hub::arm: either it sees the record, or we see it asleep.
     tavor::full_fence();
     if (asleep()) [[unlikely]]
@@ -91,9 +92,18 @@ class Peer {
   uint32_t credit_lent = 0;  // Of kSharedCredit.
 
  private:
+  /// More records than this in a row one way are a stream, and not half of a conversation.
+  static constexpr uint32_t kLongestExchange = 2;
+
   bool work() noexcept;
   bool receive() noexcept;
   bool transmit_pending() noexcept;
+  template <Kind kKind>
+  bool take_inline(Header header) noexcept;
+  Link::Taken take(Header header, bool may_hold) noexcept;
+  Link* link_numbered(uint32_t number) const noexcept {
+    return number < links_.size() ? links_[number] : nullptr;
+  }
   bool take_connect(Header header, const Record& record) noexcept;
   void give_room_back() noexcept;
   void wake() noexcept;
@@ -106,7 +116,8 @@ class Peer {
   RingWriter out_;
   tavor::List<Link, Peer> pending_;
   std::vector<Link*> links_;  // By number.
-  uint32_t unanswered_ = 0;  // Notifications since the peer's last request.
+  uint32_t sent_in_a_row_ = 0;
+  uint32_t received_in_a_row_ = 0;
   bool was_idle_ = false;
   bool urgent_ = false;
   bool lost_ = false;

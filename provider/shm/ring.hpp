@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "provider/shm/layout.hpp"
+#include "provider/tavor/copy.hpp"
 
 namespace shm {
 
@@ -29,7 +30,7 @@ inline std::optional<Greeting> greeting_in(const Record& record) noexcept {
   return greeting;
 }
 
-constexpr uint64_t lap_of(uint32_t slot_position) { return (slot_position / kSlots + 1) & 0xff; }
+constexpr uint8_t lap_of(uint32_t slot_position) { return slot_position / kSlots + 1; }
 constexpr uint32_t bulk_room_for(Kind kind, uint32_t length) {
   return is_inline(kind, length) ? 0 : (length + 63) / 64 * 64;
 }
@@ -42,8 +43,7 @@ class RingWriter {
   std::byte* reserve(Kind kind, uint32_t length) noexcept {
     const uint32_t bulk = bulk_room_for(kind, length);
     if (!fits(bulk)) [[unlikely]] {
-      // Pairs with the release in RingReader::publish: the reader has done with what it frees.
-      read_ = theirs_.read.load(std::memory_order_acquire);
+      refresh();
       if (!fits(bulk)) return nullptr;
     }
     return bulk > 0 ? &ours_.bulk[written_.bulk % kBulkSize] : &slot().body[target_size(kind)];
@@ -53,22 +53,39 @@ class RingWriter {
   }
   void commit(Kind kind, uint8_t flags, uint32_t link, uint32_t length, Receipt receipt) noexcept {
     slot().receipt = receipt;
-    const Header header{lap_of(written_.slots), kind, flags, link, length};
-    slot().header.store(std::bit_cast<uint64_t>(header), std::memory_order_release);
+    slot().header.store(header_for(kind, flags, link, length), std::memory_order_release);
     ++written_.slots;
     written_.bulk += bulk_room_for(kind, length);
   }
 
-  /// For a run of records: takes the next few slots from the reader's cache ahead of time, or the
-  /// fence after each record would wait for one. A lone record is faster without.
-  void prefetch() noexcept {
-    constexpr uint32_t kAhead = 16;
-    if (prefetched_ - written_.slots > kAhead) prefetched_ = written_.slots;
-    for (; prefetched_ - written_.slots < kAhead && prefetched_ - read_.slots < kSlots;
-         ++prefetched_) {
-      tavor::prefetch_for_write(&ours_.slots[prefetched_ % kSlots]);
+  /// All three steps for a payload that fits in the slot, which must be free. The stores follow
+  /// each other closely, or a polling reader would take the line away between them.
+  [[gnu::always_inline]] void write_inline(Kind kind, uint8_t flags, uint32_t link,
+                                           tavor::Bytes payload, Receipt receipt,
+                                           const Target& target) noexcept {
+    Slot& place = slot();
+    uint64_t header = header_for(kind, flags, link, static_cast<uint32_t>(payload.size()));
+    asm volatile("" : "+r"(header));  // Computed now, not between the stores.
+    ++written_.slots;
+    tavor::copy_short(&place.body[target_size(kind)], payload.data(), payload.size());
+    if (target_size(kind) > 0) std::memcpy(place.body.data(), &target, sizeof target);
+    place.receipt = receipt;
+    place.header.store(header, std::memory_order_release);
+  }
+  bool has_free_slot() const noexcept { return fits(0); }
+
+  /// For a run of records: takes slots from the reader's cache ahead of time, or the fence after
+  /// each record would wait for one. The nearer ones, because the reader prefetches them back.
+  void prefetch_run() noexcept {
+    constexpr uint32_t kFarthest = 16;
+    if (written_.slots + kFarthest - read_.slots >= kSlots) [[unlikely]]
+      return refresh();
+    for (const uint32_t ahead : {3U, 7U, kFarthest}) {
+      tavor::prefetch_for_write(&ours_.slots[(written_.slots + ahead) % kSlots]);
     }
   }
+  /// For a record that is expected soon. Too early, and the polling reader takes the slot back.
+  void prefetch_next() noexcept { tavor::prefetch_for_write(&slot()); }
 
   uint32_t records_written() const noexcept { return written_.slots; }
   /// Whether the reader is past the first `count` records. That must have been a recent count.
@@ -79,6 +96,11 @@ class RingWriter {
 
  private:
   Slot& slot() noexcept { return ours_.slots[written_.slots % kSlots]; }
+  // Pairs with the release in RingReader::publish: the reader has done with what it frees.
+  void refresh() noexcept { read_ = theirs_.read.load(std::memory_order_acquire); }
+  uint64_t header_for(Kind kind, uint8_t flags, uint32_t link, uint32_t length) const noexcept {
+    return Header(lap_of(written_.slots), kind, flags, link, length).word();
+  }
   // A false position only stalls or garbles this ring: every index is taken modulo its size.
   bool fits(uint32_t bulk) const noexcept {
     return written_.slots - read_.slots < kSlots &&
@@ -89,7 +111,6 @@ class RingWriter {
   const Half& theirs_;
   Position written_{};
   Position read_{};
-  uint32_t prefetched_ = 0;
 };
 
 class RingReader {
@@ -99,8 +120,8 @@ class RingReader {
   /// Loads the next header, and says whether it is a new record's.
   bool peek(Header& header) const noexcept {
     // Pairs with the release in RingWriter::commit: the rest is there once the header is.
-    header = std::bit_cast<Header>(slot().header.load(std::memory_order_acquire));
-    return header.lap == lap_of(read_.slots);
+    header = Header(slot().header.load(std::memory_order_acquire));
+    return header.lap() == lap_of(read_.slots);
   }
   bool has_record() const noexcept {
     Header header;
@@ -108,10 +129,11 @@ class RingReader {
   }
 
   /// The header's length must have been checked against kFragment.
-  Record open(Header header) const noexcept {
-    Record record{header.kind, static_cast<uint8_t>(header.flags),
-                  static_cast<uint32_t>(header.length)};
-    std::memcpy(&record.target, slot().body.data(), sizeof record.target);
+  [[gnu::always_inline]] Record open(Header header) const noexcept {
+    Record record{header.kind(), header.flags(), header.length()};
+    if (target_size(record.kind) > 0) {
+      std::memcpy(&record.target, slot().body.data(), sizeof record.target);
+    }
     record.data = is_inline(record.kind, record.length) ? &slot().body[target_size(record.kind)]
                                                         : &theirs_.bulk[read_.bulk % kBulkSize];
     // From here on the compiler may not go back to the slot for what we check.

@@ -16,22 +16,25 @@ void copy_long(std::byte* to, const std::byte* from, size_t length) noexcept;
 /// The same, with stores that bypass the cache: for a reader whose cache is far from ours.
 void copy_streaming(std::byte* to, const std::byte* from, size_t length) noexcept;
 
-/// May store bytes twice, and in any order.
-inline void copy(std::byte* to, const std::byte* from, size_t length) noexcept {
+/// At most 64 bytes. May store some twice, and in any order.
+[[gnu::always_inline]] inline void copy_short(std::byte* to, const std::byte* from,
+                                              size_t length) noexcept {
   const auto both_ends = [&](size_t part) {
     std::memcpy(to, from, part);
     std::memcpy(to + length - part, from + length - part, part);
   };
-  if (length <= 16) {
-    if (length >= 8) return both_ends(8);
-    if (length >= 4) return both_ends(4);
-    if (length >= 2) return both_ends(2);
-    if (length == 1) *to = *from;
-    return;
-  }
-  if (length <= 32) return both_ends(16);
-  if (length <= 64) return both_ends(32);
-  copy_long(to, from, length);
+  if (length - 8 <= 8) [[likely]]
+    return both_ends(8);
+  if (length > 32) return both_ends(32);
+  if (length > 16) return both_ends(16);
+  if (length >= 4) return both_ends(4);
+  if (length >= 2) return both_ends(2);
+  if (length == 1) *to = *from;
+}
+
+/// The same for any length.
+inline void copy(std::byte* to, const std::byte* from, size_t length) noexcept {
+  length <= 64 ? copy_short(to, from, length) : copy_long(to, from, length);
 }
 
 namespace detail {

@@ -45,7 +45,7 @@ enum class Outcome : uint8_t {
 /// calls the other, and the link touches no memory of the program's.
 class Link {
  public:
-  /// Requests have been posted. Comes only between QueuePair::established() and the end.
+  /// A request has been posted. Comes only between QueuePair::established() and the end.
   virtual void doorbell() noexcept = 0;
   /// QueuePair::claim_receive() found nothing earlier, and would now.
   virtual void receives_ready() noexcept = 0;

@@ -28,7 +28,7 @@ bool Engine::arm() noexcept {
     if (!worker->arm()) return false;
   }
   asleep_ = true;
-  calls_until_claim_ = kCallsOfAPoller;
+  claim_at_ = calls_.load(std::memory_order_relaxed) + kCallsOfAPoller;
   return true;
 }
 
@@ -49,7 +49,7 @@ void Engine::claim() noexcept {
     expedite();
   } else if (duty_ == Duty::kWatching) {
     if (Clock::now() < hold_until_) {
-      calls_until_claim_ = kCallsOfAPoller;
+      claim_at_ = calls_.load(std::memory_order_relaxed) + kCallsOfAPoller;
       return;
     }
     start_ticking();

@@ -73,15 +73,14 @@ class Engine {
   /// An eventfd in data(), with which another process can end our sleep.
   const Fd& wake_fd() const noexcept { return wake_; }
 
-  /// Notes a call that would have polled if it had found no event.
+  /// Notes a post, a dequeue or a wait: the program is there, and will poll when it needs to.
   void attend() noexcept {
-    if (--calls_until_claim_ == 0) [[unlikely]]
+    if (count(calls_) == claim_at_) [[unlikely]]
       claim();
   }
 
   bool poll() noexcept {
-    const uint32_t polls = polls_.load(std::memory_order_relaxed) + 1;
-    polls_.store(polls, std::memory_order_relaxed);
+    const uint32_t polls = count(polls_);
     if (!progress()) return false;
     last_useful_poll_ = polls;
     return true;
@@ -121,6 +120,14 @@ class Engine {
     kDormant,   // A leader has slept for long; it restarts the ticks when it wakes.
   };
 
+  enum class Tick { kUneventful, kNoPolls, kNoCalls };
+
+  /// These are written under the lock, and read by the thread without it.
+  static uint32_t count(std::atomic<uint32_t>& counter) noexcept {
+    const uint32_t next = counter.load(std::memory_order_relaxed) + 1;
+    counter.store(next, std::memory_order_relaxed);
+    return next;
+  }
   bool progress() noexcept {
     bool worked = false;
     for (Worker* worker : workers_) worked |= worker->progress();
@@ -140,12 +147,14 @@ class Engine {
 
   // engine_thread.cpp
   void run() noexcept;
-  bool sleep_between_duties(Time next_timer, bool idle) noexcept;
+  Tick tick() noexcept;
+  Tick sleep_between_duties(Time next_timer, bool idle) noexcept;
   void callers_stopped() noexcept;
 
   Lock lock_;
-  uint32_t calls_until_claim_ = 0;
-  std::atomic<uint32_t> polls_{0};  // Written under the lock, read by the thread without it.
+  std::atomic<uint32_t> calls_{0};
+  std::atomic<uint32_t> polls_{0};
+  uint32_t claim_at_ = 0;
   uint32_t last_useful_poll_ = 0;
   bool asleep_ = false;  // Someone sleeps on data(), and has not been roused.
   bool wake_signalled_ = false;
@@ -160,7 +169,8 @@ class Engine {
   bool stopping_ = false;
   unsigned idle_ticks_ = 0;
   Time ticking_since_;
-  Time next_tick_;  // This and the next belong to the thread.
+  Time next_tick_;  // This and the next two belong to the thread.
+  uint32_t calls_at_tick_ = 0;
   uint32_t polls_at_tick_ = 0;
   Duration hold_{};  // For how long the thread keeps the data path from callers that neglect it.
   Time hold_until_;

@@ -59,19 +59,34 @@ void Engine::stop() noexcept {
 
 void Engine::run() noexcept {
   const std::lock_guard guard(lock_);
+  lock_.shun_this_thread();
   while (!stopping_) {
     const Time next_timer = timers_.run();
     const bool idle = duty_ != Duty::kWatching || (!progress() && arm());
-    if (sleep_between_duties(next_timer, idle)) callers_stopped();
+    switch (sleep_between_duties(next_timer, idle)) {
+      case Tick::kUneventful: break;
+      case Tick::kNoPolls: progress(); break;
+      case Tick::kNoCalls: callers_stopped();
+    }
   }
 }
 
-// Sleeps without the lock, then runs the handlers. True if a whole tick went by with no poll.
-bool Engine::sleep_between_duties(Time next_timer, bool idle) noexcept {
+Engine::Tick Engine::tick() noexcept {
+  const auto unchanged = [](const std::atomic<uint32_t>& counter, uint32_t& before) {
+    const uint32_t now = counter.load(std::memory_order_relaxed);
+    return std::exchange(before, now) == now;
+  };
+  const bool no_calls = unchanged(calls_, calls_at_tick_);
+  const bool no_polls = unchanged(polls_, polls_at_tick_);
+  return no_calls ? Tick::kNoCalls : no_polls ? Tick::kNoPolls : Tick::kUneventful;
+}
+
+// Sleeps without the lock, then runs the handlers.
+Engine::Tick Engine::sleep_between_duties(Time next_timer, bool idle) noexcept {
   const Duty duty = duty_;
   pollfd sets[] = {{.fd = control_.fd(), .events = POLLIN},
                    {.fd = duty == Duty::kWatching ? data_.fd() : -1, .events = POLLIN}};
-  bool stopped = false;
+  Tick last_tick = Tick::kUneventful;
   {
     const Unlocked others_may_call(lock_);
     for (Time now = Clock::now();;) {
@@ -82,11 +97,10 @@ bool Engine::sleep_between_duties(Time next_timer, bool idle) noexcept {
       now = Clock::now();
       if (duty != Duty::kTicking) break;
       if (now >= next_tick_) {
-        const uint32_t polls = polls_.load(std::memory_order_relaxed);
-        stopped = std::exchange(polls_at_tick_, polls) == polls;
+        last_tick = tick();
         next_tick_ = now + kTick;
       }
-      if (stopped || ready != 0 || now >= next_timer) break;
+      if (last_tick != Tick::kUneventful || ready != 0 || now >= next_timer) break;
     }
   }
   if (duty_ == Duty::kWatching) {
@@ -94,7 +108,7 @@ bool Engine::sleep_between_duties(Time next_timer, bool idle) noexcept {
     if (sets[1].revents) data_.dispatch();
   }
   if (sets[0].revents) control_.dispatch();
-  return stopped;
+  return last_tick;
 }
 
 void Engine::callers_stopped() noexcept {
@@ -103,7 +117,7 @@ void Engine::callers_stopped() noexcept {
     return;
   }
   // A caller may have been cut off in mid-poll, by us among others.
-  if (polls_.load(std::memory_order_relaxed) != polls_at_tick_) return;
+  if (calls_.load(std::memory_order_relaxed) != calls_at_tick_) return;
   duty_ = Duty::kWatching;
   // A program that polls a little and then spins on its own memory would lose a tick or two each
   // round. So when callers leave traffic unserved soon after they took over, they wait their turn.

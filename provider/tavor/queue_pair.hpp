@@ -179,12 +179,17 @@ class QueuePair {
   /// Copies bytes into a receive or a read. If they are its `last`, which must then include all
   /// of its tail, that lands last. False if a key has died.
   bool scatter(const Entry& entry, uint32_t offset, Bytes bytes, bool last) const noexcept {
+    return scatter_to_first(entry, offset, bytes, last) ||
+           scatter_pieces(entry, offset, bytes, last);
+  }
+  /// The same, but false as well, with nothing done, if they do not all fall in the first segment.
+  [[gnu::always_inline]] bool scatter_to_first(const Entry& entry, uint32_t offset, Bytes bytes,
+                                               bool last) const noexcept {
     const Segment& first = *entry.segments().data();
-    if (entry.segment_count == 0 || offset + bytes.size() > first.length) [[unlikely]] {
-      return scatter_pieces(entry, offset, bytes, last);
+    if (entry.segment_count == 0 || offset + bytes.size() > first.length || !is_live(entry, first))
+        [[unlikely]] {
+      return false;
     }
-    if (!is_live(entry, first)) [[unlikely]]
-      return bytes.empty();
     auto* to = reinterpret_cast<std::byte*>(first.address + offset);
     last ? copy_last(to, bytes.data(), bytes.size()) : copy(to, bytes.data(), bytes.size());
     return true;

@@ -68,7 +68,7 @@ class ReceiveQueue {
   /// The oldest receive, for a message that has come; null if there is none.
   Entry* take() noexcept {
     Entry* entry = pop();
-    if (available() < low_mark_) [[unlikely]]
+    if (low_mark_ > 0 && available() < low_mark_) [[unlikely]]
       fire_low();
     return entry;
   }

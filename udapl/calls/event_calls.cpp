@@ -73,7 +73,7 @@ DAT_RETURN evd_dequeue(DAT_EVD_HANDLE handle, DAT_EVENT* event) noexcept {
     return bad_handle(Evd::kInvalid);
   if (!event) [[unlikely]]
     return bad_argument(2);
-  tavor::Engine& engine = evd->ia().engine();
+  tavor::Engine& engine = evd->engine();
   std::unique_lock guard(engine.lock());
   if (evd->has_waiter()) [[unlikely]]
     return error(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_WAITER);
