@@ -45,6 +45,7 @@ void QueuePair::reset() {
   } else if (own_receives_) {
     own_receives_->disown_completions();
   }
+  requests_.release_suppressed();
   local_port_ = 0;
 }
 

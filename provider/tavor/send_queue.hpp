@@ -32,12 +32,15 @@ class SendQueue {
   uint32_t max_segments() const noexcept { return max_segments_; }
   bool idle() const noexcept { return finished_ == posted_; }
   bool awaits_poll() const noexcept { return list_->held() > 0; }
+  /// With no completion to come for them, suppressed requests need not wait for one.
+  void release_suppressed() noexcept {
+    if (!awaits_poll()) list_->release_through(finished_);
+  }
 
   /// The entry that post() would add, to be filled in; null if the queue is full.
   Entry* vacant() noexcept {
     if (posted_ - list_->released() >= depth_) [[unlikely]] {
-      // With no completion to come for them, suppressed requests need not wait for one.
-      if (!awaits_poll()) list_->release_through(finished_);
+      release_suppressed();
       if (posted_ - list_->released() >= depth_) return nullptr;
     }
     return &at(posted_);
