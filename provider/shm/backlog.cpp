@@ -20,7 +20,7 @@ tavor::Mapping BacklogPool::take() {
 }
 
 void BacklogPool::give_back(tavor::Mapping memory, uint64_t bytes_used) noexcept {
-  const size_t limit = bytes_used <= 2 * kOwnCredit ? spares_.size() : 2;
+  const size_t limit = bytes_used <= kOwnCredit ? spares_.size() : 2;
   if (count_ < limit) spares_[count_++] = std::move(memory);
 }
 

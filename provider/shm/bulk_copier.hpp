@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "provider/tavor/copy.hpp"
+#include "provider/tavor/cpu.hpp"
 #include "provider/tavor/timer.hpp"
 
 namespace shm {
@@ -13,6 +14,8 @@ namespace shm {
 /// not. The scheduler, or a hypervisor, changes that at will; so both ways are timed now and then.
 class BulkCopier {
  public:
+  static constexpr size_t kLeastStreamed = 2048;
+
   void copy(std::byte* to, const std::byte* from, size_t length) noexcept {
     if (length < kLeastStreamed) return tavor::copy(to, from, length);
     if (++copies_ % kCopiesPerTrial >= 2) [[likely]]
@@ -22,13 +25,13 @@ class BulkCopier {
     const bool streams = first == streaming();
     const tavor::Time start = tavor::Clock::now();
     copy_by(streams, to, from, length);
+    tavor::full_fence();  // Or the stores that are still under way would cost nothing.
     cost_[streams] = static_cast<float>((tavor::Clock::now() - start).count()) / length;
     // Streamed bytes also cost the reader more. Votes outweigh a trial that was interrupted.
-    if (!first) votes_ = std::clamp(votes_ + (cost_[0] > 1.5F * cost_[1] ? 1 : -1), -1, 2);
+    if (!first) votes_ = std::clamp(votes_ + (cost_[0] > 1.3F * cost_[1] ? 1 : -1), -1, 2);
   }
 
  private:
-  static constexpr size_t kLeastStreamed = 2048;
   static constexpr unsigned kCopiesPerTrial = 64;
 
   bool streaming() const noexcept { return votes_ > 0; }

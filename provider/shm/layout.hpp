@@ -136,7 +136,7 @@ struct Channel {
 // A ring never waits for a receive: the reader moves such requests to a private backlog. Credit
 // bounds that. A link may always have kOwnCredit under way; beyond that, the links of a channel
 // borrow from kSharedCredit.
-inline constexpr uint32_t kOwnCredit = 32 << 10;
+inline constexpr uint32_t kOwnCredit = 64 << 10;
 inline constexpr uint32_t kSharedCredit = 896 << 10;
 inline constexpr uint32_t kRecordOverhead = 32;
 

@@ -42,7 +42,7 @@ inline bool Link::take_receipt(Receipt receipt) noexcept {
   served_.requests += request.has(kLast);
   served_.credit += credit_for(request.length);
   const bool urgent =
-      request.has(kWantsReceipt) || served_.credit - credit_returned_ >= kOwnCredit / 2;
+      request.has(kWantsReceipt) || served_.credit - credit_returned_ >= kOwnCredit / 4 * 3;
   // Another write's receipt waits a round, in the hope of riding on an answer.
   if ((urgent || (request.kind == Kind::kWrite && request.has(kLast))) && state_ == State::kOpen) {
     receipt_due_ = true;

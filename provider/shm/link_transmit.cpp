@@ -39,6 +39,9 @@ inline void Link::receipt_sent() noexcept {
 
 inline void Link::commit(Kind kind, uint8_t flags, uint32_t length) noexcept {
   peer_->out().commit(kind, flags, number_, length, served_);
+  if (!is_inline(kind, length) && length < BulkCopier::kLeastStreamed) {
+    peer_->out().prefetch_bulk(length);
+  }
   receipt_sent();
 }
 

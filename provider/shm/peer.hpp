@@ -26,6 +26,7 @@ class Peer {
   bool progress() noexcept {
     if (!pending_.empty() || in_.has_record()) return work();
     was_idle_ = true;
+    if (received_in_a_row_ <= kLongestExchange) in_.prefetch_payload(0);
     return false;
   }
   /// The three steps of going to sleep, with a fence between the first two.

@@ -35,6 +35,10 @@ constexpr uint32_t bulk_room_for(Kind kind, uint32_t length) {
   return is_inline(kind, length) ? 0 : (length + 63) / 64 * 64;
 }
 
+/// A short payload in the bulk area would cost a second cache miss after its slot's. So where the
+/// last record had one, both sides expect another, and fetch this much of it along with the slot.
+constexpr uint32_t expected_after(uint32_t bulk_room) { return bulk_room <= 512 ? bulk_room : 0; }
+
 class RingWriter {
  public:
   RingWriter(Half& ours, const Half& theirs) noexcept : ours_(ours), theirs_(theirs) {}
@@ -56,6 +60,7 @@ class RingWriter {
     slot().header.store(header_for(kind, flags, link, length), std::memory_order_release);
     ++written_.slots;
     written_.bulk += bulk_room_for(kind, length);
+    if (kind != Kind::kReceipt) expected_ = expected_after(bulk_room_for(kind, length));
   }
 
   /// All three steps for a payload that fits in the slot, which must be free. The stores follow
@@ -67,6 +72,7 @@ class RingWriter {
     uint64_t header = header_for(kind, flags, link, static_cast<uint32_t>(payload.size()));
     asm volatile("" : "+r"(header));  // Computed now, not between the stores.
     ++written_.slots;
+    expected_ = 0;
     tavor::copy_short(&place.body[target_size(kind)], payload.data(), payload.size());
     if (target_size(kind) > 0) std::memcpy(place.body.data(), &target, sizeof target);
     place.receipt = receipt;
@@ -82,10 +88,23 @@ class RingWriter {
       return refresh();
     for (const uint32_t ahead : {3U, 7U, kFarthest}) {
       tavor::prefetch_for_write(&ours_.slots[(written_.slots + ahead) % kSlots]);
+      if (expected_ > 0) prefetch_payload(ahead);
+    }
+  }
+  /// After a short payload in the bulk area: takes as much again from the reader's cache, some
+  /// way ahead. The reader does not poll there, so this helps lone records too.
+  void prefetch_bulk(uint32_t length) noexcept {
+    constexpr uint32_t kAhead = 4096;
+    if (written_.bulk + kAhead - read_.bulk > kBulkSize) return refresh();
+    for (uint32_t back = 0; back < length; back += tavor::kCacheLine) {
+      tavor::prefetch_for_write(&ours_.bulk[(written_.bulk + kAhead - 1 - back) % kBulkSize]);
     }
   }
   /// For a record that is expected soon. Too early, and the polling reader takes the slot back.
-  void prefetch_next() noexcept { tavor::prefetch_for_write(&slot()); }
+  void prefetch_next() noexcept {
+    tavor::prefetch_for_write(&slot());
+    prefetch_payload(0);
+  }
 
   uint32_t records_written() const noexcept { return written_.slots; }
   /// Whether the reader is past the first `count` records. That must have been a recent count.
@@ -98,6 +117,12 @@ class RingWriter {
   Slot& slot() noexcept { return ours_.slots[written_.slots % kSlots]; }
   // Pairs with the release in RingReader::publish: the reader has done with what it frees.
   void refresh() noexcept { read_ = theirs_.read.load(std::memory_order_acquire); }
+  void prefetch_payload(uint32_t records) noexcept {
+    for (uint32_t at = 0; at < expected_; at += tavor::kCacheLine) {
+      tavor::prefetch_for_write(
+          &ours_.bulk[(written_.bulk + records * expected_ + at) % kBulkSize]);
+    }
+  }
   uint64_t header_for(Kind kind, uint8_t flags, uint32_t link, uint32_t length) const noexcept {
     return Header(lap_of(written_.slots), kind, flags, link, length).word();
   }
@@ -111,6 +136,7 @@ class RingWriter {
   const Half& theirs_;
   Position written_{};
   Position read_{};
+  uint32_t expected_ = 0;
 };
 
 class RingReader {
@@ -148,10 +174,19 @@ class RingReader {
   void prefetch() const noexcept {
     constexpr uint32_t kAhead = 8;
     __builtin_prefetch(&theirs_.slots[(read_.slots + kAhead) % kSlots]);
+    prefetch_payload(kAhead);
+  }
+  /// What the record that many after the next is expected to have in the bulk area.
+  void prefetch_payload(uint32_t records) const noexcept {
+    for (uint32_t at = 0; at < expected_; at += tavor::kCacheLine) {
+      __builtin_prefetch(&theirs_.bulk[(read_.bulk + records * expected_ + at) % kBulkSize]);
+    }
   }
   void consume(const Record& record) noexcept {
     ++read_.slots;
-    read_.bulk += bulk_room_for(record.kind, record.length);
+    const uint32_t bulk = bulk_room_for(record.kind, record.length);
+    read_.bulk += bulk;
+    if (record.kind != Kind::kReceipt) expected_ = expected_after(bulk);
   }
 
   /// Gives the room back. True every quarter of the ring, which is often enough to wake a writer
@@ -173,6 +208,7 @@ class RingReader {
   const Half& theirs_;
   Position read_{};
   Position announced_{};
+  uint32_t expected_ = 0;
 };
 
 }  // namespace shm
