@@ -10,6 +10,7 @@ using namespace std::chrono_literals;
 /// any connection was this recent.
 constexpr tavor::Duration kRunGap = 10us;
 constexpr size_t kLongestRun = 512 << 10;
+constexpr size_t kCallsWorthOfARun = 32;
 /// How long a write that asked for no completion may go unconfirmed.
 constexpr tavor::Duration kConfirmDelay = 10ms;
 
@@ -44,7 +45,12 @@ bool Connection::joins_a_run() noexcept {
     if (now - std::exchange(hub_.posted_at, now) > kRunGap) return false;
   }
   held_bytes_ += ledger_.admit();
-  return held_bytes_ < kLongestRun && 2 * ++held_posts_ < stream_.queue_pair.requests().depth();
+  if (held_bytes_ >= kLongestRun) {
+    // A program that streams long messages makes few calls, but has no use for our thread.
+    for (size_t n = 0; n < kCallsWorthOfARun; ++n) hub_.engine().attend();
+    return false;
+  }
+  return 2 * ++held_posts_ < stream_.queue_pair.requests().depth();
 }
 
 void Connection::receives_ready() noexcept {
@@ -123,6 +129,7 @@ void Connection::settle() noexcept {
     const bool writing = blocked && stream_.socket.can_send();
     watch_->want(kHangUp | (reading ? EPOLLIN : 0U) | (writing ? EPOLLOUT : 0U));
   }
+  if (blocked) hub_.note_blocked();
   if ((must_send_ && !blocked) || (reading && (input != Receiver::State::kIdle || !watch_))) {
     hub_.schedule(*this);
   }

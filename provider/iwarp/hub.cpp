@@ -9,8 +9,10 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr uint32_t kRoundsUntilInactive = 1024;
-constexpr tavor::Duration kSurveyInterval = 1us;
-constexpr tavor::Duration kSurveyIntervalBesideTraffic = 8us;
+// How often we ask epoll. A message on an active connection may have to wait for the answer.
+constexpr tavor::Duration kSurveyWhenQuiet = 1us;
+constexpr tavor::Duration kSurveyBesideTraffic = 12us;
+constexpr tavor::Duration kSurveyWhenAllAreActive = 200us;
 
 }  // namespace
 
@@ -38,7 +40,7 @@ void Hub::note_traffic(Connection& connection) noexcept {
     return active.connection ? round_ - active.last_round : ~0U - 1;
   };
   Active& place = active_[idleness(active_[1]) > idleness(active_[0])];
-  if (place.connection != &connection) next_survey_ = {};  // There may be more like it.
+  if (place.connection != &connection) surveyed_at_ = {};  // There may be more like it.
   place = {&connection, round_++};
 }
 
@@ -61,11 +63,15 @@ bool Hub::serve() noexcept {
 }
 
 void Hub::survey() noexcept {
+  const uint32_t active = (active_[0].connection != nullptr) + (active_[1].connection != nullptr);
+  const tavor::Duration interval = active == 0                         ? kSurveyWhenQuiet
+                                   : active < connections_ || blocked_ ? kSurveyBesideTraffic
+                                                                       : kSurveyWhenAllAreActive;
   const tavor::Time now = tavor::Clock::now();
   // What has just arrived reaches the program first, unless that has gone on for long.
-  if (now < next_survey_ + (worked_ ? kSurveyIntervalBesideTraffic : 0us)) return;
-  const bool traffic = active_[0].connection || active_[1].connection;
-  next_survey_ = now + (traffic ? kSurveyIntervalBesideTraffic : kSurveyInterval);
+  if (now < surveyed_at_ + (worked_ ? 2 * interval : interval)) return;
+  surveyed_at_ = now;
+  blocked_ = false;
   engine().data().dispatch();
 }
 

@@ -41,6 +41,8 @@ class Hub {
   void schedule(Connection& connection) noexcept;
   /// It has just been of use, and so is likely to be again.
   void note_traffic(Connection& connection) noexcept;
+  /// It waits for room in its socket, which only epoll tells of.
+  void note_blocked() noexcept { blocked_ = true; }
   /// Changes whenever anybody looks for work.
   uint32_t round() const noexcept { return round_; }
 
@@ -62,8 +64,9 @@ class Hub {
   uint32_t connections_ = 0;
   uint32_t round_ = 0;
   bool worked_ = false;
+  bool blocked_ = false;
   std::array<Active, 2> active_;
-  tavor::Time next_survey_;
+  tavor::Time surveyed_at_;
   tavor::List<Connection, Scheduled> scheduled_;
   Pool pool_;
   tavor::List<Farewell> farewells_;

@@ -142,7 +142,7 @@ TEST_CASE("a cut cable breaks the connection within dead_peer_s", "[OUT-11]") {
         const Stopwatch watch;
         if (traffic == kSending) ep.send(ep.region(8));
         ep.expect(DAT_CONNECTION_EVENT_BROKEN);
-        CHECK(watch.elapsed() < (3000 + 3000 * patience()) * kMillisecond);
+        CHECK(watch.elapsed() < (3000 + 2000 * patience()) * kMillisecond);
         ep.receives.expect_flushed(7);
         far.signal();
       },
