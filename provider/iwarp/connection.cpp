@@ -20,8 +20,7 @@ constexpr uint32_t kHangUp = EPOLLRDHUP | EPOLLHUP | EPOLLERR;
 
 Connection::Connection(Hub& hub, Socket& socket, tavor::QueuePair& queue_pair, const Terms& terms)
     : hub_(hub),
-      watch_(std::in_place, hub.engine().data(), socket.fd(), EPOLLIN | kHangUp,
-             [this](uint32_t events) { on_ready(events); }),
+      watch_(std::in_place, hub.engine().data(), socket.fd(), EPOLLIN | kHangUp, handler()),
       stream_{std::move(socket), queue_pair, terms} {
   hub_.add(*this);
 }
@@ -68,7 +67,7 @@ void Connection::receives_ready() noexcept {
 
 void Connection::on_ready(uint32_t events) noexcept {
   if (events & EPOLLERR) stream_.socket.check();
-  if (events & kHangUp) watch_.reset();
+  hung_up_ |= (events & kHangUp) != 0;
   if (events & EPOLLOUT) send();
   serve();
 }
@@ -119,18 +118,33 @@ void Connection::nudge() noexcept {
   send();
 }
 
+bool Connection::wants_input() const noexcept {
+  return receiver_.state() != Receiver::State::kStalled && stream_.socket.can_receive();
+}
+
 void Connection::settle() noexcept {
   if (is_over()) [[unlikely]]
     return end();
-  const Receiver::State input = receiver_.state();
-  const bool reading = input != Receiver::State::kStalled && stream_.socket.can_receive();
+  update_watch();
   const bool blocked = sender_.state() == Sender::State::kBlocked;
-  if (watch_) {
-    const bool writing = blocked && stream_.socket.can_send();
-    watch_->want(kHangUp | (reading ? EPOLLIN : 0U) | (writing ? EPOLLOUT : 0U));
-  }
+  const bool has_input = receiver_.state() != Receiver::State::kIdle || hung_up_;
   if (blocked) hub_.note_blocked();
-  if ((must_send_ && !blocked) || (reading && (input != Receiver::State::kIdle || !watch_))) {
+  if ((must_send_ && !blocked) || (has_input && wants_input())) hub_.schedule(*this);
+}
+
+void Connection::set_polled(bool polled) noexcept {
+  if (std::exchange(polled_, polled) != polled) update_watch();
+}
+
+void Connection::update_watch() noexcept {
+  const bool writing = sender_.state() == Sender::State::kBlocked && stream_.socket.can_send();
+  const uint32_t events = kHangUp | (wants_input() ? EPOLLIN : 0U) | (writing ? EPOLLOUT : 0U);
+  if (hung_up_ || (polled_ && events == (kHangUp | EPOLLIN))) return watch_.reset();
+  if (watch_) return watch_->want(events);
+  try {
+    watch_.emplace(hub_.engine().data(), stream_.socket.fd(), events, handler());
+  } catch (const std::exception&) {
+    stream_.fail({Fault::kLocal});
     hub_.schedule(*this);
   }
 }

@@ -20,6 +20,8 @@ class Connection final : public tavor::Link, public tavor::ListHook<Hub::Schedul
 
   /// Sends and receives what it can.
   void serve() noexcept;
+  /// While it is served in every round, its socket leaves epoll, which slows each arrival.
+  void set_polled(bool polled) noexcept;
 
   void doorbell() noexcept override;
   void receives_ready() noexcept override;
@@ -29,7 +31,12 @@ class Connection final : public tavor::Link, public tavor::ListHook<Hub::Schedul
  private:
   ~Connection() { hub_.remove(*this); }
 
+  tavor::Watch::Handler handler() noexcept {
+    return [this](uint32_t events) { on_ready(events); };
+  }
   void on_ready(uint32_t events) noexcept;
+  bool wants_input() const noexcept;
+  void update_watch() noexcept;
   bool joins_a_run() noexcept;
   void send() noexcept;
   bool receive() noexcept;
@@ -49,7 +56,7 @@ class Connection final : public tavor::Link, public tavor::ListHook<Hub::Schedul
   void close(tavor::Outcome outcome) noexcept;
 
   Hub& hub_;
-  std::optional<tavor::Watch> watch_;  // None once the peer has hung up: it would never be quiet.
+  std::optional<tavor::Watch> watch_;
   Stream stream_;
   Ledger ledger_{stream_};
   Framer framer_{stream_, ledger_, hub_.pool()};
@@ -60,6 +67,8 @@ class Connection final : public tavor::Link, public tavor::ListHook<Hub::Schedul
   bool may_send_ = false;   // A responder lets the initiator speak first.
   bool must_send_ = false;  // Something has been left for the next turn.
   bool finishing_ = false;
+  bool polled_ = false;
+  bool hung_up_ = false;  // The socket is always ready then, so we stop watching it.
   uint8_t nudges_left_ = 0;
   uint8_t idle_checks_ = 0;
   uint64_t traffic_at_check_ = 0;

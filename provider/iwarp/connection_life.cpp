@@ -112,8 +112,8 @@ bool Connection::is_over() noexcept {
       sender_.backlog().empty()) {
     socket.half_close();
   }
-  if (!socket.can_receive()) watch_.reset();
-  if (watch_) return false;
+  hung_up_ |= !socket.can_receive();
+  if (!hung_up_) return false;
   if (!receiver_.wants_receives()) return !socket.can_receive();
   if (!grace_timer_.running()) grace_timer_.start(tavor::kReceiveGrace);
   return false;

@@ -24,7 +24,7 @@ class Device final : public tavor::Device {
   }
 
   bool progress() noexcept override { return hub_.progress(); }
-  bool arm() noexcept override { return !hub_.has_scheduled(); }
+  bool arm() noexcept override { return hub_.arm(); }
   void disarm() noexcept override {}
 
  private:

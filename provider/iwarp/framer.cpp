@@ -9,10 +9,10 @@ constexpr uint32_t kLongestSegment = 64768;
 /// An empty message's key is not checked, but some adapters treat 0 specially.
 constexpr uint32_t kAnyKey = 1;
 
-// A frame fits one TCP segment, and ends on a word of its message.
+// A frame fits one TCP segment, and ends on a cache line of its message.
 uint32_t longest_payload(const Socket& socket) noexcept {
   const uint32_t frame = std::clamp(socket.status().segment_size, 128U, kLongestSegment);
-  return (frame - kUntaggedHeader - kCrcSize) / 8 * 8;
+  return (frame - kUntaggedHeader - kCrcSize) / 64 * 64;
 }
 
 Fault read_fault(tavor::Denial denial) noexcept {

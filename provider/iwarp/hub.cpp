@@ -9,6 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr uint32_t kRoundsUntilInactive = 1024;
+constexpr uint32_t kStreakToLeaveEpoll = 64;
 // How often we ask epoll. A message on an active connection may have to wait for the answer.
 constexpr tavor::Duration kSurveyWhenQuiet = 1us;
 constexpr tavor::Duration kSurveyBesideTraffic = 12us;
@@ -40,24 +41,37 @@ void Hub::note_traffic(Connection& connection) noexcept {
     return active.connection ? round_ - active.last_round : ~0U - 1;
   };
   Active& place = active_[idleness(active_[1]) > idleness(active_[0])];
-  if (place.connection != &connection) surveyed_at_ = {};  // There may be more like it.
-  place = {&connection, round_++};
+  if (place.connection != &connection) {
+    vacate(place);
+    place.connection = &connection;
+    surveyed_at_ = {};  // There may be more like it.
+  }
+  place.last_round = round_++;
+  if (++place.streak >= kStreakToLeaveEpoll && engine().polled()) connection.set_polled(true);
+}
+
+void Hub::vacate(Active& active) noexcept {
+  if (Connection* connection = std::exchange(active, {}).connection) connection->set_polled(false);
+}
+
+bool Hub::arm() noexcept {
+  for (Active& active : active_) {
+    active.streak = 0;
+    if (active.connection) active.connection->set_polled(false);
+  }
+  return scheduled_.empty();
 }
 
 bool Hub::serve() noexcept {
   ++round_;
-  worked_ = false;
-  if (!scheduled_.empty()) {
-    tavor::List<Connection, Scheduled> due;
-    due.swap(scheduled_);
-    while (!due.empty()) due.front().serve();
-    worked_ = true;
-  } else {
-    for (Active& active : active_) {
-      if (round_ - active.last_round > kRoundsUntilInactive) active.connection = nullptr;
-      if (active.connection) active.connection->serve();
-    }
+  tavor::List<Connection, Scheduled> due;
+  due.swap(scheduled_);
+  worked_ = !due.empty();
+  for (Active& active : active_) {
+    if (active.connection && round_ - active.last_round > kRoundsUntilInactive) vacate(active);
+    if (active.connection && !active.connection->is_linked()) due.push_back(*active.connection);
   }
+  while (!due.empty()) due.front().serve();
   survey();
   return worked_;
 }

@@ -47,7 +47,8 @@ class Hub {
   uint32_t round() const noexcept { return round_; }
 
   bool progress() noexcept { return connections_ > 0 && serve(); }
-  bool has_scheduled() const noexcept { return !scheduled_.empty(); }
+  /// As tavor::Worker::arm().
+  bool arm() noexcept;
 
   tavor::Time posted_at;  // Of the latest post that was not behind others held back.
 
@@ -55,8 +56,10 @@ class Hub {
   struct Active {
     Connection* connection = nullptr;
     uint32_t last_round = 0;  // In which it had traffic.
+    uint32_t streak = 0;      // Rounds with traffic since anybody slept.
   };
 
+  static void vacate(Active& active) noexcept;
   bool serve() noexcept;
   void survey() noexcept;
 
