@@ -5,13 +5,12 @@
 
 namespace udapl {
 
-ServicePoint::ServicePoint(Evd& evd, DAT_CONN_QUAL qualifier, DAT_HANDLE handle, bool makes_eps)
+ServicePoint::ServicePoint(Evd& evd, DAT_CONN_QUAL qualifier, bool makes_eps)
     : owner_(evd.ia()),
       evd_(&evd),
       evd_handle_(evd.handle()),
       makes_eps_(makes_eps),
       listeners_(owner_.transport().listen(port_of(qualifier), *this)),
-      handle_(handle),
       qualifier_(qualifier != 0 ? qualifier : listeners_.front()->port()) {}
 
 ServicePoint::~ServicePoint() {
@@ -37,7 +36,8 @@ void ServicePoint::requested(std::unique_ptr<tavor::ConnectRequest> request) noe
   try {
     const Cr* cr = new Cr(owner_, *this, std::move(request), reserved_, makes_eps_);
     ++unanswered_;
-    const DAT_CR_ARRIVAL_EVENT_DATA arrival{{handle_}, owner_.address(), qualifier_, cr->handle()};
+    const DAT_CR_ARRIVAL_EVENT_DATA arrival{
+        {own_handle()}, owner_.address(), qualifier_, cr->handle()};
     evd_->post(DAT_CONNECTION_REQUEST_EVENT, {.cr_arrival_event_data = arrival});
     delivered();
   } catch (const std::exception&) {
@@ -47,7 +47,7 @@ void ServicePoint::requested(std::unique_ptr<tavor::ConnectRequest> request) noe
 
 Rsp::Rsp(Evd& evd, DAT_CONN_QUAL qualifier, Ep* ep)
     : Object(evd.ia()),
-      ServicePoint(evd, qualifier, handle(), !ep),
+      ServicePoint(evd, qualifier, !ep),
       ep_handle_(handle_of(ep)),
       closer_(engine().timers(), [this] { free_port_if_spent(); }) {
   reserved_ = ep;

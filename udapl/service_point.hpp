@@ -18,9 +18,10 @@ class ServicePoint : public tavor::Acceptor {
 
  protected:
   /// Qualifier 0 asks for any free one. With `makes_eps`, each CR comes with a new endpoint.
-  ServicePoint(Evd& evd, DAT_CONN_QUAL qualifier, DAT_HANDLE handle, bool makes_eps);
+  ServicePoint(Evd& evd, DAT_CONN_QUAL qualifier, bool makes_eps);
   ~ServicePoint();
 
+  virtual DAT_HANDLE own_handle() const noexcept = 0;
   virtual void delivered() noexcept {}
 
   Ia& owner_;
@@ -31,7 +32,6 @@ class ServicePoint : public tavor::Acceptor {
   tavor::Listeners listeners_;
 
  private:
-  DAT_HANDLE handle_;
   DAT_CONN_QUAL qualifier_;
   uint32_t unanswered_ = 0;
 };
@@ -41,12 +41,15 @@ class Psp final : public Object<Psp, DAT_HANDLE_TYPE_PSP>, public ServicePoint {
   static constexpr auto kInvalid = DAT_INVALID_HANDLE_PSP;
 
   Psp(Evd& evd, DAT_CONN_QUAL qualifier, DAT_PSP_FLAGS flags)
-      : Object(evd.ia()), ServicePoint(evd, qualifier, handle(), flags == DAT_PSP_PROVIDER_FLAG) {}
+      : Object(evd.ia()), ServicePoint(evd, qualifier, flags == DAT_PSP_PROVIDER_FLAG) {}
 
   DAT_PSP_PARAM query() const noexcept {
     return {ia().handle(), qualifier(), evd_handle_,
             makes_eps_ ? DAT_PSP_PROVIDER_FLAG : DAT_PSP_CONSUMER_FLAG};
   }
+
+ private:
+  DAT_HANDLE own_handle() const noexcept override { return handle(); }
 };
 
 /// Spent by its one request. DAT destroys it then, yet programs free it: so its handle stays good,
@@ -66,6 +69,7 @@ class Rsp final : public Object<Rsp, DAT_HANDLE_TYPE_RSP>, public ServicePoint {
   }
 
  private:
+  DAT_HANDLE own_handle() const noexcept override { return handle(); }
   void delivered() noexcept override;
 
   DAT_EP_HANDLE ep_handle_;
