@@ -36,5 +36,6 @@ fixtures_dep = declare_dependency(
     include_directories: root_inc,
     dependencies: [catch2_library, dat_headers_dep],
   ),
+  sources: files('sanitizers.cpp'),
   dependencies: [catch2_dep, dat_dep],
 )
