@@ -6,7 +6,6 @@
 
 #include <bitset>
 #include <cstdint>
-#include <new>
 
 #include "provider/tavor/error.hpp"
 
@@ -16,7 +15,7 @@ namespace {
 // The kernel's default ceiling. Untouched, the set costs no memory.
 constexpr int kMaxDescriptors = 1 << 20;
 
-std::recursive_mutex table_mutex;
+ForkLock table_mutex;
 std::bitset<kMaxDescriptors> owned;
 int highest_owned = -1;
 
@@ -27,8 +26,7 @@ void close_all_in_child() noexcept {
     if (owned[fd]) close_uncancelled(fd);
     owned[fd] = false;
   }
-  // The child's thread has another id, so it cannot unlock what its parent locked.
-  new (&table_mutex) std::recursive_mutex;
+  table_mutex.unlock();
 }
 
 [[gnu::constructor]] void install_fork_handlers() {
@@ -37,9 +35,21 @@ void close_all_in_child() noexcept {
 
 }  // namespace
 
-std::unique_lock<std::recursive_mutex> Fd::hold_forks() noexcept {
-  return std::unique_lock(table_mutex);
+void ForkLock::lock() noexcept {
+  if (owner_.load(std::memory_order_relaxed) != pthread_self()) {
+    mutex_.lock();
+    owner_.store(pthread_self(), std::memory_order_relaxed);
+  }
+  ++depth_;
 }
+
+void ForkLock::unlock() noexcept {
+  if (--depth_ > 0) return;
+  owner_.store({}, std::memory_order_relaxed);
+  mutex_.unlock();
+}
+
+std::unique_lock<ForkLock> Fd::hold_forks() noexcept { return std::unique_lock(table_mutex); }
 
 Fd Fd::adopt(int fd) noexcept {
   Fd result;

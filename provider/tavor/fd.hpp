@@ -1,10 +1,26 @@
 // Descriptors that close themselves, and that a forked child does not keep.
 #pragma once
 
+#include <pthread.h>
+
+#include <atomic>
 #include <mutex>
 #include <utility>
 
 namespace tavor {
+
+/// Holds forks back. Recursive; but unlike std::recursive_mutex, which knows its owner by kernel
+/// id, it can be unlocked in the child of the thread that locked it.
+class ForkLock {
+ public:
+  void lock() noexcept;
+  void unlock() noexcept;
+
+ private:
+  std::mutex mutex_;
+  std::atomic<pthread_t> owner_{};
+  unsigned depth_ = 0;
+};
 
 /// A child that kept our sockets would hide its parent's death from every peer, so each descriptor
 /// is recorded, and closed in the child of a fork. Open them close-on-exec as well.
@@ -26,7 +42,7 @@ class Fd {
   }
 
   /// For calls that return several descriptors: adopt each while the lock is held.
-  static std::unique_lock<std::recursive_mutex> hold_forks() noexcept;
+  static std::unique_lock<ForkLock> hold_forks() noexcept;
   static Fd adopt(int fd) noexcept;
 
   /// For a descriptor that a library opened, and is about to close itself under hold_forks().
