@@ -90,6 +90,7 @@ void Link::take_accept(const Record& record) noexcept {
   const std::optional<Greeting> greeting = greeting_in(record);
   if (!greeting) return protocol_error("a malformed accept");
   peer_domain_ = greeting->domain;
+  peer_reads_in_ = greeting->reads_in;
   state_ = State::kOpen;
   queue_pair_->established(record.payload().subspan(sizeof *greeting), greeting->reads_in);
   owe(Kind::kReady);

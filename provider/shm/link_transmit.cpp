@@ -224,6 +224,7 @@ Link::Step Link::request_step() noexcept {
 
 /// Nothing if the ring is to carry this step.
 std::optional<Link::Step> Link::direct_step(Entry& request) noexcept {
+  if (request.opcode == Opcode::kRead && peer_reads_in_ == 0) return std::nullopt;  // It refuses.
   PeerMemory& memory = peer_->memory();
   const bool mapped = memory.is_mappable(request.remote_key);
   uint32_t rest = request.length - sent_offset_;

@@ -98,6 +98,7 @@ TEST_CASE("a target that allows no reads refuses one", "[RDMA-6][CONN-4]") {
   if (p.server_ia.device() == "verbs") skip("an adapter may round a limit of 0 up");
   connect_with_reads(p, 4, 0);
   const Region landing = p.client.region(8);
+  sleep_for(moment());  // A target that has gone to sleep may be read directly.
   p.client.read(landing, p.server.region(8).fill(1).remote());
   CHECK(p.client.requests.completion().status != DAT_DTO_SUCCESS);
   p.client.expect(DAT_CONNECTION_EVENT_BROKEN);
