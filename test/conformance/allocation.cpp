@@ -2,20 +2,14 @@
 #include <cstdlib>
 
 #include "test/support/fixtures.hpp"
-
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define SANITIZED
-#endif
-#endif
+#include "test/support/sanitizers.hpp"
 
 namespace {
 thread_local std::size_t allocations = 0;
 }
 
 // A sanitizer has a malloc of its own, and no way to stand in front of it.
-#if defined(__GLIBC__) && !defined(SANITIZED) && !defined(__SANITIZE_ADDRESS__) && \
-    !defined(__SANITIZE_THREAD__)
+#if defined(__GLIBC__) && !UDAPL_ASAN && !UDAPL_TSAN
 extern "C" void* __libc_malloc(std::size_t size);
 extern "C" void* malloc(std::size_t size) noexcept {
   ++allocations;

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "test/support/fixtures.hpp"
+#include "test/support/sanitizers.hpp"
 
 namespace test {
 namespace {
@@ -130,6 +131,7 @@ TEST_CASE("threads open and close the adapter at once", "[THR-2][IA-2]") {
 }
 
 TEST_CASE("a thread cancelled in a wait ends cleanly", "[CL-15]") {
+  if (UDAPL_TSAN) skip("ThreadSanitizer sees no locks in a thread cancelled inside a sleep");
   const int type = GENERATE(as<int>(), PTHREAD_CANCEL_DEFERRED, PTHREAD_CANCEL_ASYNCHRONOUS);
   const bool on_cno = GENERATE(false, true);
   Pair p;
