@@ -27,36 +27,48 @@ struct Iov {
   return bad_argument(3);
 }
 
-/// Gives the triplets' whole length in `total`. A segment is cut at the longest message, which no
-/// destination can tell.
+/// Adds a triplet to the entry's segments and its length to `total`. A segment is cut at the
+/// longest message, which no destination can tell.
+[[gnu::always_inline]] inline DAT_RETURN take_segment(const DAT_LMR_TRIPLET& triplet,
+                                                      const tavor::KeyTable& keys, uint32_t domain,
+                                                      tavor::Access access, tavor::Entry& entry,
+                                                      uint8_t& taken, uint64_t& total) noexcept {
+  const uint64_t address = triplet.virtual_address;
+  const uint64_t length = triplet.segment_length;
+  const tavor::Key key = triplet.lmr_context;
+  if (length == 0) [[unlikely]]
+    return DAT_SUCCESS;  // The rest of it may be garbage.
+  const tavor::Grant& grant = keys.slot(key);
+  if (grant.key != key || grant.domain != domain || !(grant.access & access) ||
+      !grant.covers(address, length)) [[unlikely]] {
+    return explain_refusal(grant, key, domain, access);
+  }
+  entry.segment_array()[taken++] = {
+      address, static_cast<uint32_t>(std::min<uint64_t>(length, tavor::kMaxLength)), key};
+  total += length;
+  return DAT_SUCCESS;
+}
+
+/// Gives the triplets' whole length in `total`.
 [[gnu::always_inline]] inline DAT_RETURN take_segments(Iov iov, uint32_t max_count,
                                                        const tavor::KeyTable& keys, uint32_t domain,
                                                        tavor::Access access, tavor::Entry& entry,
                                                        uint64_t& total) noexcept {
   if (static_cast<uint32_t>(iov.count) > max_count) [[unlikely]]
     return bad_argument(2);
-  if (!iov.triplets && iov.count > 0) [[unlikely]]
-    return bad_argument(3);
-  tavor::Segment* const segments = entry.segment_array();
   uint8_t taken = 0;
   total = 0;
-  for (const DAT_LMR_TRIPLET& triplet : std::span(iov.triplets, iov.count)) {
-    const uint64_t address = triplet.virtual_address;
-    const uint64_t length = triplet.segment_length;
-    const tavor::Key key = triplet.lmr_context;
-    if (length == 0) [[unlikely]]
-      continue;  // The rest of it may be garbage.
-    const tavor::Grant& grant = keys.slot(key);
-    if (grant.key != key || grant.domain != domain || !(grant.access & access) ||
-        !grant.covers(address, length)) [[unlikely]] {
-      return explain_refusal(grant, key, domain, access);
+  DAT_RETURN result = DAT_SUCCESS;
+  if (iov.count == 1 && iov.triplets) [[likely]] {  // Spares the usual post a loop's registers.
+    result = take_segment(*iov.triplets, keys, domain, access, entry, taken, total);
+  } else {
+    if (!iov.triplets && iov.count > 0) return bad_argument(3);
+    for (DAT_COUNT i = 0; i < iov.count && result == DAT_SUCCESS; ++i) {
+      result = take_segment(iov.triplets[i], keys, domain, access, entry, taken, total);
     }
-    segments[taken++] = {address,
-                         static_cast<uint32_t>(std::min<uint64_t>(length, tavor::kMaxLength)), key};
-    total += length;
   }
   entry.segment_count = taken;
-  return DAT_SUCCESS;
+  return result;
 }
 
 }  // namespace udapl
