@@ -14,7 +14,7 @@ class ReceiveQueue {
   /// For a device that must be given receives before messages come.
   struct Feeder {
     virtual ~Feeder() = default;
-    virtual void receive_posted() noexcept = 0;
+    virtual void receive_posted(const Entry& entry) noexcept = 0;
     virtual void low_mark_changed() noexcept = 0;
   };
 
@@ -50,7 +50,7 @@ class ReceiveQueue {
   Entry* vacant() noexcept { return outstanding() < capacity_ ? &list_->vacant() : nullptr; }
   void post(Entry& entry) noexcept {
     append(entry);
-    if (feeder) feeder->receive_posted();
+    if (feeder) feeder->receive_posted(entry);
     if (!parked_.empty()) [[unlikely]]
       wake_parked();
   }

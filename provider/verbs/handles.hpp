@@ -30,7 +30,6 @@ using Mr = Handle<ibv_mr, ibv_dereg_mr>;
 using Mw = Handle<ibv_mw, free_window>;
 using Cq = Handle<ibv_cq, ibv_destroy_cq>;
 using Qp = Handle<ibv_qp, ibv_destroy_qp>;
-using Srq = Handle<ibv_srq, ibv_destroy_srq>;
 using CmId = Handle<rdma_cm_id, rdma_destroy_id>;
 
 /// How many bytes this process may pin, if there is a limit.

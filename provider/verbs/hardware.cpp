@@ -31,6 +31,9 @@ Hardware::Hardware(const rdma_cm_id& id, const tavor::Settings& settings)
              ibv_port_state_str(port.state));
     tavor::fail(name(), ENETDOWN);
   }
+  // siw's library takes a queue that is mapped at offset 0x90000 for a failure. This covers the
+  // spot.
+  if (is_siw()) spacer_.reset(made(ibv_create_cq(context(), 32768, nullptr, nullptr, 0), name()));
   probe_memory();
   describe(port);
   list_facts();
@@ -74,6 +77,8 @@ void Hardware::list_facts() {
   facts_.push_back({"rdma_port", port_name_.c_str()});
   if (!has_windows_) facts_.push_back({"memory_windows", "no"});
   if (!tells_solicited()) facts_.push_back({"tells_solicited", "no"});
+  if (is_iwarp()) facts_.push_back({"calls_off_connects", "no"});
+  if (is_rxe()) facts_.push_back({"flushes_shared_receive", "no"});
   if (const auto limit = locked_memory_limit()) {
     lockable_ = std::to_string(*limit / 1024) + " KiB (ulimit -l)";
     facts_.push_back({"max_locked_memory", lockable_.c_str()});

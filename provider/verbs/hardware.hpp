@@ -51,6 +51,7 @@ class Hardware {
   void list_facts();
 
   Context context_;
+  Cq spacer_;
   uint8_t port_;
   uint32_t depth_setting_;
   bool has_windows_ = false;

@@ -1,8 +1,6 @@
 // What goes wrong on a link, and how it ends.
 #include "provider/verbs/link.hpp"
 
-#include <algorithm>
-
 #include "dat/log.hpp"
 #include "provider/tavor/thread.hpp"
 #include "provider/verbs/adapter.hpp"
@@ -21,9 +19,7 @@ constexpr tavor::Duration kLinger = 30s;
 Status receive_failure(const tavor::QueuePair& queue_pair, const tavor::Entry& entry,
                        ibv_wc_status status) noexcept {
   if (status == IBV_WC_WR_FLUSH_ERR) return Status::kFlushed;
-  for (const tavor::Segment& segment : entry.segments()) {
-    if (!queue_pair.is_live(entry, segment)) return Status::kLocalProtection;
-  }
+  if (!has_live_keys(entry, queue_pair)) return Status::kLocalProtection;
   switch (status) {
     case IBV_WC_LOC_LEN_ERR:
     case IBV_WC_LOC_QP_OP_ERR:
@@ -65,6 +61,7 @@ void Link::replay_early() noexcept {
 }
 
 void Link::take(ibv_event_type event) noexcept {
+  if (state_ == State::kLingering) return;
   if (event == IBV_EVENT_QP_LAST_WQE_REACHED) {
     holds_shared_receive_ = false;
     failed(IBV_WC_WR_FLUSH_ERR);
@@ -96,6 +93,14 @@ void Link::end_soon(Outcome outcome) noexcept {
   timer_.start({});
 }
 
+void Link::disconnect_after(tavor::Duration delay) noexcept {
+  if (!verdict_) timer_.start(delay);
+}
+
+void Link::timer_expired() noexcept {
+  state_ == State::kLingering ? delete this : end(verdict_.value_or(Outcome::kDisconnected));
+}
+
 void Link::await_bind() noexcept {
   adapter_.await([this] { return requests_->settled(); });
   requests_->forget_window();
@@ -106,7 +111,7 @@ void Link::end(Outcome outcome) noexcept {
   stop();
   if (established && verdict_ == Outcome::kBroken) outcome = Outcome::kBroken;
   tavor::QueuePair& queue_pair = queue_pair_;
-  established && !peer_left_ ? linger() : delete this;
+  leave(established);
   queue_pair.ended(outcome);
 }
 
@@ -115,7 +120,7 @@ void Link::abort(Outcome /*outcome*/) noexcept {
   const tavor::NoCancel no_cancel;
   const bool established = state_ == State::kEstablished;
   stop();
-  established ? linger() : delete this;
+  leave(established);
 }
 
 // Takes the queues from the device, with every completion that it still has for them.
@@ -139,19 +144,29 @@ void Link::stop() noexcept {
     adapter_.await_last_receive([this] { return !holds_shared_receive_; });
   }
   adapter_.catch_up();
-  qp_.reset();
+  if (!kernel_awaits_reply_) qp_.reset();
   adapter_.completions().drain();
   adapter_.completions().links().remove(*this);
 
+  if (verdict_ == Outcome::kBroken) requests_->blame_dead_key();
   requests_.reset();
-  request_room_.reset();
-  receive_room_.reset();
+  if (!qp_) free_queues();
   receives_.reset();
 }
 
-void Link::linger() noexcept {
+void Link::free_queues() noexcept {
+  request_room_.reset();
+  receive_room_.reset();
+  srq_.reset();
+  pd_.reset();
+}
+
+// The link stays until its id's next event, if one is due.
+void Link::leave(bool was_established) noexcept {
   state_ = State::kLingering;
-  timer_.start(kLinger);
+  timer_.stop();
+  if (kernel_awaits_reply_) return;
+  was_established && !peer_left_ ? timer_.start(kLinger) : delete this;
 }
 
 }  // namespace verbs

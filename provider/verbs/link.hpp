@@ -27,7 +27,7 @@ class Link final : public tavor::Link,
   void accept(CmId& id, const rdma_conn_param& asked, tavor::Bytes private_data);
   void handle(const CmEvent& event) noexcept override;
 
-  void doorbell() noexcept override { requests_->issue(); }
+  void doorbell() noexcept override;          // In requests.cpp, to be one function with the post.
   void receives_ready() noexcept override {}  // The device does the waiting.
   void finish() noexcept override { requests_->finish(); }
   void abort(tavor::Outcome outcome) noexcept override;
@@ -51,6 +51,7 @@ class Link final : public tavor::Link,
   /// A completion had this status.
   void failed(ibv_wc_status status) noexcept;
   void end_soon(tavor::Outcome outcome) noexcept;
+  void disconnect_after(tavor::Duration delay) noexcept;
   /// Returns once the device is done with the bind that it was given.
   void await_bind() noexcept;
 
@@ -69,9 +70,11 @@ class Link final : public tavor::Link,
   void take_unusual_receive(const ibv_wc& completion) noexcept;
   void take_early(const ibv_wc& completion) noexcept;
   void replay_early() noexcept;
+  void timer_expired() noexcept;
   void end(tavor::Outcome outcome) noexcept;
   void stop() noexcept;
-  void linger() noexcept;
+  void leave(bool was_established) noexcept;
+  void free_queues() noexcept;
 
   tavor::QueuePair& queue_pair_;  // Not to be used after stop().
   Receives::Use receives_;
@@ -84,12 +87,17 @@ class Link final : public tavor::Link,
   std::optional<tavor::Outcome> verdict_;
   bool holds_shared_receive_ = false;  // It may, until the device says that it has no more.
   bool peer_left_ = false;
+  // iWARP cannot call a connect off: destroying the id or the QP would block until its end.
+  bool kernel_awaits_reply_ = false;
   uint32_t depth_ = 0;
   uint32_t max_inline_ = 0;
   std::vector<std::byte> private_data_;
   std::vector<ibv_wc> early_;  // Messages can beat the news that the connection is established.
   tavor::Timer timer_;
   CmId id_;
+  // What the queue pair stands on, which may have to outlast the program's objects.
+  std::shared_ptr<ibv_pd> pd_;
+  std::shared_ptr<ibv_srq> srq_;
   std::shared_ptr<Completions::Room> receive_room_;
   std::unique_ptr<Completions::Room> request_room_;
   Qp qp_;

@@ -22,8 +22,7 @@ Link::Link(Adapter& adapter, tavor::QueuePair& queue_pair)
       receives_(Receives::join(adapter, queue_pair)),
       requests_(std::in_place, *this, adapter, queue_pair),
       adapter_(adapter),
-      timer_(adapter.transport().engine().timers(),
-             [this] { state_ == State::kLingering ? delete this : end(*verdict_); }) {
+      timer_(adapter.transport().engine().timers(), [this] { timer_expired(); }) {
   const Hardware& hardware = adapter.hardware();
   // A queue with a backlog needs every message to be seen.
   const bool has_backlog =
@@ -41,26 +40,26 @@ Link::Link(Adapter& adapter, tavor::QueuePair& queue_pair)
 }
 
 Link::~Link() {
-  if (qp_) adapter_.completions().links().remove(*this);
+  if (requests_) adapter_.completions().links().remove(*this);
 }
 
 void Link::create_qp() {
-  ibv_pd* pd = adapter_.memory().pd(*queue_pair_.config().domain);
-  ibv_srq* srq = receives_->srq();
+  pd_ = adapter_.memory().pd(*queue_pair_.config().domain);
+  srq_ = receives_->srq();
   // Only trying shows how much a device sends inline.
   for (uint32_t& most = adapter_.inline_to_try;; most /= 2) {
     ibv_qp_init_attr shape{
         .qp_context = this,
         .send_cq = request_room_->cq(),
         .recv_cq = receive_room_->cq(),
-        .srq = srq,
+        .srq = srq_.get(),
         .cap = {.max_send_wr = depth_ + 1,
-                .max_recv_wr = srq ? 0 : receives_->depth(),
+                .max_recv_wr = srq_ ? 0 : receives_->depth(),
                 .max_send_sge = std::max(queue_pair_.requests().max_segments(), 1U),
-                .max_recv_sge = srq ? 0 : std::max(queue_pair_.receives().max_segments(), 1U),
+                .max_recv_sge = srq_ ? 0 : std::max(queue_pair_.receives().max_segments(), 1U),
                 .max_inline_data = most},
         .qp_type = IBV_QPT_RC};
-    qp_.reset(ibv_create_qp(pd, &shape));
+    qp_.reset(ibv_create_qp(pd_.get(), &shape));
     max_inline_ = std::min(shape.cap.max_inline_data, kMaxInline);
     if (qp_) return;
     if (most == 0) {
@@ -100,7 +99,7 @@ rdma_conn_param Link::terms() const noexcept {
           .initiator_depth = static_cast<uint8_t>(config.reads_out),
           .retry_count = kRetryForEver,
           .rnr_retry_count = kRetryForEver,
-          .srq = receives_->srq() != nullptr,
+          .srq = srq_ != nullptr,
           .qp_num = qp_number};
 }
 
@@ -119,7 +118,10 @@ void Link::connect(const tavor::Address& remote, tavor::Bytes private_data) {
 void Link::send_request() noexcept {
   queue_pair_.reached_peer();
   rdma_conn_param offer = terms();
-  if (rdma_connect(id_.get(), &offer) == 0) return;
+  if (rdma_connect(id_.get(), &offer) == 0) {
+    kernel_awaits_reply_ = adapter_.hardware().is_iwarp();
+    return;
+  }
   // siw connects within the call, from a port that a TCP socket may turn out to hold.
   if (errno == ECONNREFUSED || errno == EADDRINUSE) return end(Outcome::kNoListener);
   give_up("rdma_connect", errno);
@@ -177,6 +179,7 @@ void Link::handle(const CmEvent& event) noexcept {
     delete this;
     return;
   }
+  kernel_awaits_reply_ = false;
   switch (event.type) {
     case RDMA_CM_EVENT_ADDR_RESOLVED:
       if (rdma_resolve_route(id_.get(), kResolveMilliseconds) != 0) {

@@ -1,10 +1,12 @@
 #include "provider/verbs/memory.hpp"
 
+#include <algorithm>
+
 namespace verbs {
 namespace {
 
 struct Protection : tavor::DeviceState {
-  Pd handle;
+  std::shared_ptr<ibv_pd> handle;
 };
 
 struct Registration : tavor::DeviceState {
@@ -23,13 +25,19 @@ unsigned remote_rights(const tavor::Grant& grant) noexcept {
 
 }  // namespace
 
-ibv_pd* Memory::pd(tavor::Domain& domain) const {
+bool has_live_keys(const tavor::Entry& entry, const tavor::QueuePair& queue_pair) noexcept {
+  return std::ranges::all_of(entry.segments(), [&](const tavor::Segment& segment) {
+    return queue_pair.is_live(entry, segment);
+  });
+}
+
+const std::shared_ptr<ibv_pd>& Memory::pd(tavor::Domain& domain) const {
   if (!domain.device_state) {
     auto state = std::make_unique<Protection>();
-    state->handle.reset(made(ibv_alloc_pd(hardware_.context()), "allocating a protection domain"));
+    state->handle = Pd(made(ibv_alloc_pd(hardware_.context()), "allocating a protection domain"));
     domain.device_state = std::move(state);
   }
-  return static_cast<Protection&>(*domain.device_state).handle.get();
+  return static_cast<Protection&>(*domain.device_state).handle;
 }
 
 void Memory::add(tavor::Region& region) {
@@ -46,8 +54,8 @@ Mr Memory::enroll(tavor::Region& region, unsigned rights) const {
   tavor::Grant& grant = region.grant();
   if (is_writable(grant)) rights |= IBV_ACCESS_LOCAL_WRITE;
   void* start = reinterpret_cast<void*>(grant.address);
-  Mr handle(
-      made(ibv_reg_mr(pd(region.domain()), start, grant.length, rights), "registering memory"));
+  Mr handle(made(ibv_reg_mr(pd(region.domain()).get(), start, grant.length, rights),
+                 "registering memory"));
   grant.device_key = handle->lkey;
   if (remote_rights(grant)) region.remote_key = handle->rkey;
   return handle;

@@ -1,6 +1,7 @@
 // Protection domains, registered memory and memory windows.
 #pragma once
 
+#include "provider/tavor/queue_pair.hpp"
 #include "provider/tavor/region.hpp"
 #include "provider/verbs/hardware.hpp"
 
@@ -21,7 +22,7 @@ class Memory {
   explicit Memory(const Hardware& hardware) noexcept : hardware_(hardware) {}
 
   /// Allocated at its first use.
-  ibv_pd* pd(tavor::Domain& domain) const;
+  const std::shared_ptr<ibv_pd>& pd(tavor::Domain& domain) const;
   /// Registers a region, or prepares a window for its bind.
   void add(tavor::Region& region);
   /// The window that a bind request names, once. Null if it is gone, or gives no rights.
@@ -35,15 +36,21 @@ class Memory {
   tavor::List<Window> unbound_;
 };
 
+bool has_live_keys(const tavor::Entry& entry, const tavor::QueuePair& queue_pair) noexcept;
+
+/// The device's form of a segment whose key is live.
+inline ibv_sge translate(const tavor::Segment& segment, const tavor::KeyTable& keys) noexcept {
+  return {segment.address, segment.length, keys.slot(segment.key).device_key};
+}
+
 /// Gives the device's form of an entry's segments. A key that has died since the post becomes one
 /// that the device refuses when the entry's turn comes, and the result is false.
 inline bool translate(const tavor::Entry& entry, const tavor::KeyTable& keys,
                       ibv_sge* list) noexcept {
   bool live = true;
   for (const tavor::Segment& segment : entry.segments()) {
-    const tavor::Grant& grant = keys.slot(segment.key);
-    *list = {segment.address, segment.length, grant.device_key};
-    if (grant.key != segment.key) [[unlikely]] {
+    *list = translate(segment, keys);
+    if (keys.slot(segment.key).key != segment.key) [[unlikely]] {
       list->lkey = 0;
       live = false;
     }

@@ -43,8 +43,9 @@ Receives::Receives(Adapter& adapter, tavor::ReceiveQueue& queue, bool shared)
   if (!shared) return;
   ibv_srq_init_attr shape{.srq_context = this,
                           .attr = {.max_wr = depth_, .max_sge = queue.max_segments()}};
-  srq_.reset(made(ibv_create_srq(adapter.memory().pd(*queue.domain()), &shape),
-                  "creating a shared receive queue"));
+  const auto& pd = adapter.memory().pd(*queue.domain());
+  srq_.reset(made(ibv_create_srq(pd.get(), &shape), "creating a shared receive queue"),
+             [pd](ibv_srq* srq) { ibv_destroy_srq(srq); });
   vacancies_ = depth_;
 }
 
@@ -74,24 +75,45 @@ void Receives::start(ibv_qp& qp) noexcept {
   feed();
 }
 
-void Receives::feed() noexcept {
+[[gnu::always_inline]] inline bool Receives::post(tavor::Entry& entry, ibv_sge* list,
+                                                  int count) noexcept {
+  ibv_recv_wr request;
+  request.wr_id = reinterpret_cast<uintptr_t>(&entry);
+  request.next = nullptr;
+  request.sg_list = list;
+  request.num_sge = count;
+  lent_.push_back(entry);
+  --vacancies_;
+  ibv_recv_wr* bad;
+  if ((qp_ ? ibv_post_recv(qp_, &request, &bad) : ibv_post_srq_recv(srq_.get(), &request, &bad)) ==
+      0) [[likely]]
+    return true;
+  refused(request.wr_id);
+  return false;
+}
+
+[[gnu::cold, gnu::noinline]] void Receives::refused(uint64_t wr_id) noexcept {
+  dat::log(dat::Log::kError, "%s refused a receive", adapter_.hardware().name());
+  queue_.give_back(*reclaim(wr_id));
+}
+
+// With no backlog, the one receive to lend is the one whose keys have just been checked.
+void Receives::receive_posted(const tavor::Entry& posted) noexcept {
+  if (vacancies_ == 0 || queue_.waiting() != 1 || posted.segment_count != 1) [[unlikely]] {
+    return feed();
+  }
+  ibv_sge only = translate(posted.segments()[0], keys_);
+  post(*queue_.lend(), &only, 1);
+}
+
+[[gnu::noinline]] void Receives::feed() noexcept {
   while (vacancies_ > 0 && queue_.waiting() > 0) {
     tavor::Entry& entry = *queue_.lend();
     ibv_sge list[kMaxSegments];
-    ibv_recv_wr request{reinterpret_cast<uintptr_t>(&entry), nullptr, list, entry.segment_count};
     translate(entry, keys_, list);
-    // siw refuses an empty list.
-    if (entry.segment_count == 0 && adapter_.hardware().is_siw()) [[unlikely]] {
-      list[request.num_sge++] = {};
-    }
-    ibv_recv_wr* refused;
-    if (qp_ ? ibv_post_recv(qp_, &request, &refused)
-            : ibv_post_srq_recv(srq_.get(), &request, &refused)) [[unlikely]] {
-      dat::log(dat::Log::kError, "%s refused a receive", adapter_.hardware().name());
-      return queue_.give_back(entry);
-    }
-    lent_.push_back(entry);
-    --vacancies_;
+    int count = entry.segment_count;
+    if (count == 0 && adapter_.hardware().is_siw()) list[count++] = {};  // It needs one.
+    if (!post(entry, list, count)) return;
   }
   if (drains_unseen_) [[unlikely]]
     watch_level();

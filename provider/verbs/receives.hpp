@@ -26,7 +26,7 @@ class Receives final : public tavor::ReceiveQueue::Feeder {
   ~Receives() override;
 
   uint32_t depth() const noexcept { return depth_; }
-  ibv_srq* srq() const noexcept { return srq_.get(); }
+  const std::shared_ptr<ibv_srq>& srq() const noexcept { return srq_; }
   /// Room for all that the device's queue holds, shared by the links with the same `listener`.
   std::shared_ptr<Completions::Room> room(tavor::CompletionQueue* listener);
   /// Starts to feed a queue pair that has reached the INIT state.
@@ -48,17 +48,19 @@ class Receives final : public tavor::ReceiveQueue::Feeder {
   /// The SRQ's limit event has come.
   void ran_low() noexcept;
 
-  void receive_posted() noexcept override { feed(); }
+  void receive_posted(const tavor::Entry& posted) noexcept override;
   void low_mark_changed() noexcept override { watch_level(); }
 
  private:
   void feed() noexcept;
+  bool post(tavor::Entry& entry, ibv_sge* list, int count) noexcept;
+  void refused(uint64_t wr_id) noexcept;
   void watch_level() noexcept;
 
   tavor::ReceiveQueue& queue_;
   const tavor::KeyTable& keys_;
   ibv_qp* qp_ = nullptr;
-  Srq srq_;
+  std::shared_ptr<ibv_srq> srq_;
   tavor::EntryChain lent_;  // In the device's order.
   uint32_t vacancies_ = 0;
   uint32_t depth_;

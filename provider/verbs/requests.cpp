@@ -30,7 +30,9 @@ constexpr auto kForms = [] {
       if (flags & Entry::kFenced) form.flags |= IBV_SEND_FENCE;
       if (form.opcode == IBV_WR_SEND && (flags & Entry::kSolicited))
         form.flags |= IBV_SEND_SOLICITED;
-      if (form.opcode != IBV_WR_RDMA_READ) form.flags |= IBV_SEND_INLINE;
+      // Inline data is copied at the post, which a fence would not hold back.
+      if (form.opcode != IBV_WR_RDMA_READ && !(flags & Entry::kFenced))
+        form.flags |= IBV_SEND_INLINE;
     }
   }
   return forms;
@@ -78,33 +80,52 @@ inline bool Requests::post(ibv_send_wr& request) noexcept {
   return ibv_post_send(qp_, &request, &refused) == 0;
 }
 
-inline void Requests::post(Entry& entry) noexcept {
+[[gnu::always_inline]] inline void Requests::post(Entry& entry, ibv_sge* list, int count,
+                                                  bool may_inline) noexcept {
   const Form& form = kForms[static_cast<unsigned>(entry.opcode)][entry.flags % kFlagValues];
-  ibv_sge list[kMaxSegments];
   ibv_send_wr request;  // Large, and the device reads only these fields.
   request.wr_id = wr_id(entry.position);
   request.next = nullptr;
   request.sg_list = list;
-  request.num_sge = entry.segment_count;
+  request.num_sge = count;
   request.opcode = form.opcode;
   request.send_flags = form.flags;
   request.imm_data = 0;
   request.wr.rdma.remote_addr = entry.remote_address;
   request.wr.rdma.rkey = entry.remote_key;
-  if (!translate(entry, keys_, list) || entry.length > max_inline_) {
-    request.send_flags &= ~IBV_SEND_INLINE;
-  }
-  if (!entry.has(Entry::kSuppressed) || ++unsignalled_ >= signal_period_) {
+  if (!may_inline || entry.length > max_inline_) request.send_flags &= ~IBV_SEND_INLINE;
+  if (!entry.has(Entry::kSuppressed)) {
+    unsignalled_ = 0;
+  } else if (++unsignalled_ >= signal_period_) {
     request.send_flags |= IBV_SEND_SIGNALED;
     unsignalled_ = 0;
   }
-  if (entry.opcode == Opcode::kRead) shape_read(entry, request);
   queue_.issue();
   if (!post(request)) [[unlikely]]
     refused(entry, Status::kLocalEp);
 }
 
-void Requests::issue() noexcept {
+// With nothing waiting, the one request to issue is the one whose keys have just been checked.
+inline void Requests::posted() noexcept {
+  Entry& entry = queue_.unfinished(queue_.in_flight());
+  if (waiting_ || queue_.in_flight() >= limit_ || entry.opcode > Opcode::kWrite ||
+      entry.segment_count != 1) [[unlikely]] {
+    return issue();
+  }
+  ibv_sge only = translate(entry.segments()[0], keys_);
+  post(entry, &only, 1, true);
+}
+
+[[gnu::flatten]] void Link::doorbell() noexcept { requests_->posted(); }
+
+void Requests::post(Entry& entry) noexcept {
+  ibv_sge list[kMaxSegments];
+  const bool live = translate(entry, keys_, list);
+  post(entry, list, entry.opcode == Opcode::kRead ? shape_read(entry, list) : entry.segment_count,
+       live);
+}
+
+[[gnu::noinline]] void Requests::issue() noexcept {
   while (Entry* entry = queue_.unissued()) {
     if (queue_.in_flight() >= limit_) [[unlikely]] {
       waiting_ = true;
@@ -122,17 +143,17 @@ void Requests::issue() noexcept {
 }
 
 // DAT lets the local segments be longer than the read; the device reads as much as they hold.
-void Requests::shape_read(const Entry& entry, ibv_send_wr& request) noexcept {
-  request.num_sge = 0;
-  for (uint32_t left = entry.length; left > 0; ++request.num_sge) {
-    uint32_t& length = request.sg_list[request.num_sge].length;
-    length = std::min(length, left);
-    left -= length;
+int Requests::shape_read(const Entry& entry, ibv_sge* list) noexcept {
+  int count = 0;
+  for (uint32_t left = entry.length; left > 0; ++count) {
+    list[count].length = std::min(list[count].length, left);
+    left -= list[count].length;
   }
-  if (!adapter_.hardware().is_siw()) return;
+  if (!adapter_.hardware().is_siw()) return count;
   // siw refuses an empty list, and completes later requests ahead of a read.
-  if (request.num_sge == 0) request.sg_list[request.num_sge++] = {};
+  if (count == 0) list[count++] = {};
   hold_later_requests();
+  return count;
 }
 
 // A bind goes to an idle queue, so that freeing its window never has to wait for the peer.
@@ -160,8 +181,31 @@ void Requests::resume() noexcept {
   }
   waiting_ = finishing_ || limit_ < depth_;
   issue();
-  if (!finishing_ || queue_.unissued()) return;
-  queue_.idle() ? link_.end_soon(tavor::Outcome::kDisconnected) : probe();
+  if (!finishing_) return;
+  if (queue_.idle()) return link_.end_soon(tavor::Outcome::kDisconnected);
+  if (!queue_.unissued()) probe();
+  link_.disconnect_after(patience());
+}
+
+// Only the device knows whether a send is on its way or waits for a receive that may never be
+// posted. So we allow the time that the next completion would take on a very slow network.
+tavor::Duration Requests::patience() const noexcept {
+  constexpr std::chrono::nanoseconds kPerByte(200);
+  tavor::Duration allowed = 4 * tavor::kReceiveGrace;
+  for (uint32_t n = 0; n < queue_.in_flight(); ++n) {
+    allowed += queue_.unfinished(n).length * kPerByte;
+    if (!queue_.unfinished(n).has(Entry::kSuppressed)) break;
+  }
+  return allowed;
+}
+
+void Requests::blame_dead_key() noexcept {
+  for (uint32_t n = 0; n < queue_.in_flight(); ++n) {
+    Entry& entry = queue_.unfinished(n);
+    if (entry.status > Status::kFlushed) return;
+    if (!has_live_keys(entry, queue_pair_))
+      return queue_pair_.blame(entry, Status::kLocalProtection);
+  }
 }
 
 void Requests::finish() noexcept {
@@ -197,7 +241,7 @@ void Requests::take_failure(const ibv_wc& completion, uint32_t count) noexcept {
   link_.failed(completion.status);
 }
 
-void Requests::refused(Entry& entry, Status status) noexcept {
+[[gnu::cold, gnu::noinline]] void Requests::refused(Entry& entry, Status status) noexcept {
   dat::log(dat::Log::kError, "%s refused a request", adapter_.hardware().name());
   failed_ = true;
   tavor::QueuePair::blame(entry, status);

@@ -20,14 +20,16 @@ class Requests {
 
   /// `qp` holds `depth` requests and a probe.
   void start(ibv_qp& qp, uint32_t depth, uint32_t max_inline) noexcept;
-  /// Issues what the device has room for.
-  void issue() noexcept;
+  /// One request has been posted.
+  void posted() noexcept;
   /// Has the link told once every posted request is done.
   void finish() noexcept;
   /// Issues no more, but still takes completions.
   void stop() noexcept;
   /// Sees to it that a completion will follow everything that has been issued.
   void probe() noexcept;
+  /// For a broken link: rxe flushes a request whose key has died as if it were innocent.
+  void blame_dead_key() noexcept;
   /// The window that was being bound is done, or about to be freed.
   void forget_window() noexcept;
 
@@ -55,12 +57,15 @@ class Requests {
   void retire(uint32_t count) noexcept {
     for (; count > 0; --count) queue_pair_.retire(queue_.unfinished());
   }
+  void issue() noexcept;
   void post(tavor::Entry& entry) noexcept;
+  void post(tavor::Entry& entry, ibv_sge* list, int count, bool may_inline) noexcept;
   bool post(ibv_send_wr& request) noexcept;
-  void shape_read(const tavor::Entry& entry, ibv_send_wr& request) noexcept;
+  int shape_read(const tavor::Entry& entry, ibv_sge* list) noexcept;
   void bind(tavor::Entry& entry) noexcept;
   void hold_later_requests() noexcept;
   void resume() noexcept;
+  tavor::Duration patience() const noexcept;
   void take_failure(const ibv_wc& completion, uint32_t count) noexcept;
   void refused(tavor::Entry& entry, tavor::Status status) noexcept;
 
