@@ -108,6 +108,7 @@ TEST_CASE("requests and connections and completions all trigger a CNO", "[CNO-4]
 
 TEST_CASE("a completion that does not notify triggers no CNO", "[CNO-4][EVD-18]") {
   Notifier n;
+  n.ia.require("tells_solicited");
   const Ep client = n.ia.ep();
   const Ep server = n.ia.ep({.receive_flags = DAT_COMPLETION_SOLICITED_WAIT_FLAG});
   connect(client, server);

@@ -111,6 +111,7 @@ TEST_CASE("a quiet completion can be dequeued or found by a wait", "[FLAG-3][EVD
 TEST_CASE("only solicited messages wake a receiver that asked for that", "[FLAG-4][EVD-18]") {
   const std::size_t size = GENERATE(0, 300'000);
   Pair p({}, {.receive_flags = kSolicited});
+  p.server_ia.require("tells_solicited");
   const Region inbox = p.server.region(size + 1);
   const Region message = p.client.region(size + 1).first(size);
   p.server.receive(inbox, 1);

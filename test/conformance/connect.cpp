@@ -185,6 +185,16 @@ TEST_CASE("a connect made just before its listener succeeds", "[CL-29]") {
   requests.expect_request();
 }
 
+/// Where the device cannot withdraw a request, the connection may be made and end at once.
+void accept_too_late(const Attempt& a) {
+  must(a.server.try_accept(a.request));
+  const DAT_EVENT_NUMBER outcome = a.server.connection.next().event_number;
+  if (outcome == DAT_CONNECTION_EVENT_ESTABLISHED && !a.client_ia.promises("calls_off_connects")) {
+    return a.server.connection.expect_end();
+  }
+  CHECK(outcome == DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
+}
+
 TEST_CASE("an unanswered request times out and a late accept fails", "[OUT-5][OUT-6][CONN-2]") {
   const Microseconds timeout = 10 * moment();
   const Stopwatch watch;
@@ -194,8 +204,7 @@ TEST_CASE("an unanswered request times out and a late accept fails", "[OUT-5][OU
 
   query(a.request);
   a.server.receive({}, 2);
-  must(a.server.try_accept(a.request));
-  a.server.expect(DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
+  accept_too_late(a);
   CHECK(a.server.state() == DAT_EP_STATE_DISCONNECTED);
   a.server.receives.expect_flushed(2);
 }
@@ -235,8 +244,7 @@ TEST_CASE("a connect can be called off", "[OUT-7][OUT-6][ST-5][DISC-4][EP-12]") 
     must(dat_ep_free(a.client));
     a.client.connection.expect_quiet();
   }
-  must(a.server.try_accept(a.request));
-  a.server.expect(DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
+  accept_too_late(a);
 }
 
 TEST_CASE("a request survives a failed accept", "[CR-3][CR-E1][CONN-E1][CL-24]") {

@@ -104,8 +104,12 @@ TEST_CASE("threads create and query and free objects at once", "[THR-2]") {
       const Evd evd = ia.evd(DAT_EVD_DEFAULT_FLAG, 8, cno);
       const Srq srq = ia.srq(4);
       const Region region = ia.enroll(memory, 64);
-      const Ep ep = ia.ep(
-          {.pz = ia.new_pz(), .srq = srq, .receives = evd, .requests = evd, .connection = evd});
+      const bool own_zone = ia.provider.srq_ep_pz_difference_supported;
+      const Ep ep = ia.ep({.pz = own_zone ? ia.new_pz() : ia.pz,
+                           .srq = srq,
+                           .receives = evd,
+                           .requests = evd,
+                           .connection = evd});
       srq.receive(region);
       must(dat_srq_resize(srq, 16));
       expect(ep.query().srq_handle == srq.handle, "the endpoint is our own");
@@ -114,7 +118,7 @@ TEST_CASE("threads create and query and free objects at once", "[THR-2]") {
       must(dat_lmr_free(region.lmr));
       must(dat_evd_free(evd));
       must(dat_cno_free(cno));
-      must(dat_pz_free(ep.pz));
+      if (own_zone) must(dat_pz_free(ep.pz));
     }
   });
   must(dat_pz_free(ia.pz));

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Whole programs on rxe and siw: datinfo on each form of instance data, and libdapl2 as a peer."""
+"""Whole programs on rxe and siw: datinfo on instance data, libdapl2 as a peer, and dapltest."""
 import os
 import subprocess
 import tempfile
@@ -130,6 +130,27 @@ class Interop(unittest.TestCase):
     def test_libdapl2_calls_us_on_siw(self) -> None:
         # It takes no reject on siw for the peer's, not even its own.
         self.assertEqual(self.converse("siw", "peer-ours", "peer-dat2"), "rejected")
+
+
+class DapltestOnSiw(unittest.TestCase):
+    """The validation and SRQ suites, with one segment to a read and an SRQ that never runs dry."""
+
+    def test_validation_and_srq(self) -> None:
+        dapltest, where = str(BUILD / "dapltest/dapltest"), ["-D", "siw", "-n", "7100"]
+        serve = [dapltest, "-T", "S", *where]
+        with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                assert server.stdout
+                next(line for line in server.stdout if "Service Point Ready" in line)
+                for test in (
+                    "-T T -i 20 -V -t 2 -w 2 client RW 4096 1 server RW 2048 4 client SR 1024 4",
+                    "-T T -i 2 -V client RW 300001 4 server RR 300001 1 client SR 0 server SR 7 4",
+                    "-T R -i 200 -w 4 -p 512 256 4",
+                ):
+                    words = test.split()
+                    subprocess.check_output([dapltest, *words[:2], *where, "-s", SIW, *words[2:]])
+            finally:
+                server.kill()
 
 
 if __name__ == "__main__":

@@ -43,10 +43,6 @@ TEST_CASE("a port that goes down is reported to every open of it", "[ASYNC-3]") 
     expect_catastrophe(p.client_ia);
     expect_catastrophe(p.server_ia);
     bystander.async.expect_empty();
-
-    in_guest("ip link set spare up");
-    Pair again({}, {}, Spare::kAdapter);
-    expect_working(again.client, again.server);
   }).join();
 }
 

@@ -31,13 +31,16 @@ foreach name, value : guest_env
   guest_command += name + '=' + value
 endforeach
 
+# check_programs.py has what siw can do of the other two.
+siw_suites = ['function', 'limit', 'transaction', 'threads', 'scale', 'performance']
+
 guest_tests = {
   'conformance-rxe': ['UDAPL_TEST_ADAPTER=rxe', conformance],
   'conformance-siw': ['UDAPL_TEST_ADAPTER=siw', conformance],
   'backlog-rxe': ['UDAPL_TEST_ADAPTER=rxe-shallow', conformance, '-#', '[#srq],[#srq_stress],[#watermarks],[#send]'],
   'device': ['UDAPL_TEST_ADAPTER=rxe', device_tests],
-  'dapltest-rxe': [dapltest_regress, '-D', 'rxe', '-i', '2000'],
-  'dapltest-siw': [dapltest_regress, '-D', 'siw', '-i', '2000'],
+  'dapltest-rxe': [dapltest_regress, '-D', 'rxe', '-i', '4000'],
+  'dapltest-siw': [dapltest_regress, '-D', 'siw', '-i', '4000', siw_suites],
   'programs': [files('check_programs.py')],
 }
 foreach name, command : guest_tests
