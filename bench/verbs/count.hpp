@@ -1,8 +1,9 @@
 // Counts the user-space instructions of posts and polls, by single-stepping them (x86-64 only).
 #pragma once
 
-#include <sched.h>
-#include <sys/resource.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
 #include <x86intrin.h>
@@ -15,6 +16,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -40,52 +42,50 @@ template <class Action>
   return steps;
 }
 
-/// A library's own threads could do the work that we mean to count. So they get the processor
-/// only when nobody wants it, and a round in which one ran all the same is dropped.
-inline void hold_back_other_threads() {
-  cpu_set_t first{};
-  CPU_SET(0, &first);
-  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-    const pid_t thread = std::stoi(task.path().filename());
-    const sched_param none{};
-    sched_setaffinity(thread, sizeof first, &first);
-    if (thread != getpid()) sched_setscheduler(thread, SCHED_IDLE, &none);
+inline void let_transfers_finish() { std::this_thread::sleep_for(std::chrono::milliseconds(200)); }
+
+/// A library's own threads would do some of the work that we mean to count. So a child process
+/// stops them, as a debugger would, once they have gone to sleep.
+inline void stop_other_threads() {
+  let_transfers_finish();
+  const std::string self = std::to_string(getpid());
+  int stopped[2];
+  if (pipe(stopped) != 0) std::abort();
+  if (fork() == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (const auto& task : std::filesystem::directory_iterator("/proc/" + self + "/task")) {
+      if (task.path().filename() == self) continue;
+      const pid_t thread = std::stoi(task.path().filename());
+      if (ptrace(PTRACE_ATTACH, thread, 0, 0) != 0) std::_Exit(EXIT_FAILURE);
+      waitpid(thread, nullptr, __WALL);
+    }
+    if (write(stopped[1], "", 1) == 1) pause();
   }
+  close(stopped[1]);
+  if (char sign = 0; read(stopped[0], &sign, 1) == 1) return;
+  std::fputs("the library's threads could not be stopped\n", stderr);
+  std::_Exit(EXIT_FAILURE);
 }
 
-inline long turns_of_other_threads() {
-  rusage ours{};
-  rusage all{};
-  getrusage(RUSAGE_THREAD, &ours);
-  getrusage(RUSAGE_SELF, &all);
-  return all.ru_nvcsw + all.ru_nivcsw - ours.ru_nvcsw - ours.ru_nivcsw;
-}
-
-inline void let_transfers_finish(unsigned transfers) {
-  using Clock = std::chrono::steady_clock;
-  const auto until = Clock::now() + std::chrono::milliseconds(3 + transfers);
-  while (Clock::now() < until) continue;
-}
-
-/// Prints "name: instructions" for each operation: the median of the rounds that count.
+/// Prints "name: instructions" for each operation: the median of a few rounds.
 /// `stack` has two connected ends, and its polls say whether they found a completion.
 template <class Stack>
 int run(Stack& stack) {
-  constexpr size_t kRounds = 21;
-  constexpr unsigned kMostTries = 2000;
+  constexpr size_t kRounds = 5;
+  constexpr unsigned kMostTries = 20;
   constexpr unsigned kBurst = 16;
   struct sigaction trap {};
   trap.sa_sigaction = on_step;
   trap.sa_flags = SA_SIGINFO;
   sigaction(SIGTRAP, &trap, nullptr);
-  hold_back_other_threads();
+  stop_other_threads();
+  for (int n = 0; n < 100; ++n) stack.poll_sender(), stack.poll_receiver();  // As pollers do.
 
   const unsigned frame = steps_in([] {});
   const auto cost = [&](auto action) { return steps_in(action) - frame; };
   std::map<std::string, std::vector<unsigned>> samples;
   size_t rounds = 0;
   for (unsigned tries = 0; rounds < kRounds && tries < kMostTries; ++tries) {
-    const long turns = turns_of_other_threads();
     std::map<std::string, unsigned> round;
     bool on_time = true;
     const auto completions = [&](unsigned count, auto poll) {
@@ -102,15 +102,15 @@ int run(Stack& stack) {
     round["empty poll"] = cost(at_receiver);
     round["post a receive"] = cost([&] { stack.receive(); });
     round["post a send"] = cost([&] { stack.send(); });
-    let_transfers_finish(1);
+    let_transfers_finish();
     round["lone send completion"] = completions(1, at_sender);
     round["lone receive completion"] = completions(1, at_receiver);
     round["post an RDMA write"] = cost([&] { stack.write(); });
     for (unsigned n = 1; n < kBurst; ++n) stack.write();
-    let_transfers_finish(kBurst);
+    let_transfers_finish();
     round["completion in a burst of 16"] = completions(kBurst, at_sender) / kBurst;
 
-    if (!on_time || turns != turns_of_other_threads()) continue;
+    if (!on_time) continue;
     for (const auto& [name, value] : round) samples[name].push_back(value);
     ++rounds;
   }
@@ -118,7 +118,7 @@ int run(Stack& stack) {
     std::sort(values.begin(), values.end());
     std::printf("%s: %u\n", name.c_str(), values[values.size() / 2]);
   }
-  if (rounds < kRounds) std::fputs("too few rounds were undisturbed\n", stderr);
+  if (rounds < kRounds) std::fputs("too few rounds found their completions waiting\n", stderr);
   std::fflush(stdout);
   return rounds < kRounds ? EXIT_FAILURE : EXIT_SUCCESS;
 }
