@@ -97,7 +97,7 @@ std::string describe_test(const TransactionTest& test) {
   if (test.validate) line += " -V";
   if (test.use_rsp) line += " -r";
   if (test.use_cno) line += " -Q";
-  for (const Operation& operation : test.operations) line += " " + describe(operation);
+  for (const Operation& operation : test.operations) line.append(" ").append(describe(operation));
   return line;
 }
 
