@@ -32,9 +32,11 @@ struct Area {
   std::string path;
 };
 
+// Not /proc/self, which is empty once the main thread has ended.
 Fd open_maps() {
-  Fd maps = Fd::open([] { return open("/proc/self/maps", O_RDONLY | O_CLOEXEC); });
-  if (!maps && errno != ENOENT && errno != EACCES) tavor::fail("/proc/self/maps");
+  constexpr char kPath[] = "/proc/thread-self/maps";
+  Fd maps = Fd::open([&] { return open(kPath, O_RDONLY | O_CLOEXEC); });
+  if (!maps && errno != ENOENT && errno != EACCES) tavor::fail(kPath);
   return maps;
 }
 
@@ -121,7 +123,7 @@ Fd open_if_behind(const Area& area, int folder, const char* path) {
 Fd open_file_behind(const Area& area) {
   if (Fd file = open_if_behind(area, AT_FDCWD, area.path.c_str())) return file;
   // A memfd or a deleted file has no path, but the program may have it open.
-  const std::unique_ptr<DIR, int (*)(DIR*)> fds(opendir("/proc/self/fd"), closedir);
+  const std::unique_ptr<DIR, int (*)(DIR*)> fds(opendir("/proc/thread-self/fd"), closedir);
   while (const dirent* item = fds ? readdir(fds.get()) : nullptr) {
     if (Fd file = open_if_behind(area, dirfd(fds.get()), item->d_name)) return file;
   }
@@ -130,9 +132,10 @@ Fd open_file_behind(const Area& area) {
 
 }  // namespace
 
+AddressSpace::AddressSpace() : maps_(open_maps()) {}
+
 PageRights AddressSpace::rights(uint64_t address, uint64_t length) {
   const uint64_t end = address + length;
-  if (!maps_) maps_ = open_maps();
   if (!maps_) {  // No /proc: all that can be learnt cheaply is whether there are holes.
     const uint64_t page = address - address % getpagesize();
     return {.mapped = msync(reinterpret_cast<void*>(page), end - page, MS_ASYNC) == 0};
@@ -143,7 +146,9 @@ PageRights AddressSpace::rights(uint64_t address, uint64_t length) {
     if (rights.mapped || errno == ENOENT) return rights;
     can_query_ = false;
   }
-  MapsReader reader(maps_);
+  // The text can be read only while the thread that opened it lives.
+  const Fd text = open_maps();
+  MapsReader reader(text);
   return common_rights(address, end, [&](uint64_t at) { return reader.at(at); });
 }
 

@@ -23,6 +23,8 @@ struct BackingFile {
 
 class AddressSpace {
  public:
+  AddressSpace();
+
   /// Touches no page. Under a microsecond from Linux 6.11 on; before, it reads /proc/self/maps.
   PageRights rights(uint64_t address, uint64_t length);
 
