@@ -29,12 +29,13 @@ struct AgentRunner::Queue {
 
 AgentRunner::Ticket AgentRunner::prepare(DAT_OS_WAIT_PROXY_AGENT agent) {
   if (!agent.proxy_agent_func) return {};
+  Ticket ticket{Call{agent, DAT_HANDLE_NULL}};  // First, so that a failure leaves no thread.
   if (!queue_) {
     auto queue = std::make_shared<Queue>();
     thread_ = tavor::start_thread("udapl-agents", [queue] { queue->run(); });
     queue_ = std::move(queue);
   }
-  return {Call{agent, DAT_HANDLE_NULL}};
+  return ticket;
 }
 
 void AgentRunner::call(Ticket& ticket, DAT_EVD_HANDLE evd) noexcept {
