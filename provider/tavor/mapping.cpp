@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -40,6 +41,10 @@ void Mapping::map(int protection, int flags, int fd, uint64_t offset) {
 }
 
 Fd make_memory_file(const char* label, size_t size) {
+  // The kernel would say so with SIGXFSZ, which kills.
+  if (rlimit most{}; getrlimit(RLIMIT_FSIZE, &most) == 0 && size > most.rlim_cur) {
+    fail("sizing a memory file within ulimit -f", EFBIG);
+  }
   Fd file = check(Fd::open([&] { return memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING); }),
                   "memfd_create");
   check(ftruncate(file.get(), static_cast<off_t>(size)), "sizing a memory file");
