@@ -1,10 +1,13 @@
 #include "provider/shm/peer.hpp"
 
+#include <poll.h>
+
 #include "dat/log.hpp"
 #include "provider/shm/hub.hpp"
 #include "provider/shm/link_receive.hpp"
 #include "provider/shm/listener.hpp"
 #include "provider/tavor/error.hpp"
+#include "provider/tavor/thread.hpp"
 
 namespace shm {
 namespace {
@@ -14,6 +17,8 @@ using tavor::Mapping;
 // One round ends after about this much, so that the program gets its events while they are warm.
 constexpr uint32_t kRoundBudget = 64 << 10;
 constexpr uint32_t kBudgetPerRecord = kRoundBudget / 64;
+// Bounded, because a child made by a bare clone() keeps its dead parent's socket open.
+constexpr int kLongestDeathMs = 5000;
 
 }  // namespace
 
@@ -189,9 +194,13 @@ void Peer::wind_up() noexcept {
 }
 
 void Peer::wait_until_untouched(tavor::Key key) const noexcept {
-  for (unsigned attempt = 0;
-       theirs_.touching.load(std::memory_order_acquire) == key && memory_.peer_is_alive();
-       ++attempt) {
+  for (unsigned attempt = 0; theirs_.touching.load(std::memory_order_acquire) == key; ++attempt) {
+    if (!memory_.peer_is_alive()) {
+      // That shows the death of one thread. The copier's is certain only once the socket closes.
+      pollfd hang_up{.fd = socket_.get(), .events = POLLRDHUP};
+      const tavor::NoCancel no_cancel;
+      if (poll(&hang_up, 1, kLongestDeathMs) >= 0) return;
+    }
     tavor::back_off(attempt);
   }
 }
