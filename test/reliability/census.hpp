@@ -1,0 +1,22 @@
+// What the library holds of a process's resources.
+#pragma once
+
+#include <cstddef>
+
+#include "test/support/expect.hpp"
+
+namespace test {
+
+struct Census {
+  static Census take();
+  /// Throws unless the process comes back to this. A joined thread takes a moment to vanish.
+  void expect_restored(Where where = Where()) const;
+
+  friend bool operator==(const Census&, const Census&) = default;
+
+  std::size_t descriptors;
+  std::size_t threads;
+  std::size_t mapped_kib;  ///< In mappings that a fork would not copy, as all of the library's are.
+};
+
+}  // namespace test

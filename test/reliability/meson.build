@@ -1,0 +1,86 @@
+chaos = executable(
+  'chaos_test',
+  'census.cpp',
+  'chaos/chaos.cpp',
+  'chaos/connection.cpp',
+  'chaos/crew.cpp',
+  dependencies: fixtures_dep,
+)
+survival = executable(
+  'survival',
+  'deaths.cpp',
+  'handles.cpp',
+  'many_peers.cpp',
+  cpp_args: '-DABI_FUNCTIONS="@0@"'.format(meson.project_source_root() / 'test/abi/functions.tsv'),
+  dependencies: fixtures_dep,
+)
+ring_trial_sources = files('ring_trial.cpp') + tavor_rig_source
+bad_peers = executable(
+  'bad_peers',
+  'bad_peers.cpp',
+  ring_trial_sources,
+  dependencies: [fixtures_dep, shm_dep],
+)
+test('bad-peers', bad_peers, env: test_env + {'UDAPL_TEST_ADAPTER': 'shm'}, timeout: 300)
+
+foreach adapter : ['shm', 'shm-indirect', 'tcp']
+  # Alone, because it dials the ports of the dead, which another test may have taken.
+  test(
+    'chaos-' + adapter,
+    chaos,
+    env: test_env + {'UDAPL_TEST_ADAPTER': adapter},
+    is_parallel: false,
+    timeout: 300,
+  )
+endforeach
+foreach adapter : ['shm', 'tcp']
+  test('survival-' + adapter, survival, env: test_env + {'UDAPL_TEST_ADAPTER': adapter}, timeout: 300)
+endforeach
+
+if cpp.links(
+  'extern "C" int LLVMFuzzerTestOneInput(const char*, unsigned long) { return 0; }',
+  args: '-fsanitize=fuzzer',
+  name: 'libFuzzer',
+)
+  test(
+    'fuzz-ring',
+    executable(
+      'fuzz_ring',
+      'fuzz_ring.cpp',
+      '../support/expect.cpp',
+      ring_trial_sources,
+      # The reader itself is compiled again, so that the fuzzer sees its branches.
+      '../../provider/shm/link_lifetime.cpp',
+      '../../provider/shm/link_receive.cpp',
+      '../../provider/shm/peer.cpp',
+      cpp_args: '-fsanitize=fuzzer',
+      link_args: '-fsanitize=fuzzer',
+      dependencies: shm_dep,
+    ),
+    args: ['-seed=1', '-runs=1000', '-len_control=0', '-max_len=1000'],
+    timeout: 300,
+  )
+endif
+
+# A sanitizer has its own operator new, makes system calls of its own, and excludes valgrind.
+if get_option('b_sanitize') != 'none'
+  subdir_done()
+endif
+
+confinement = executable('confinement', 'confinement.cpp', 'seccomp.cpp', dependencies: fixtures_dep)
+exhaustion = executable(
+  'exhaustion',
+  'census.cpp',
+  'exhaustion.cpp',
+  'faults.cpp',
+  'seccomp.cpp',
+  dependencies: [fixtures_dep, dependency('dl')],
+  export_dynamic: true,
+)
+
+foreach adapter : ['shm', 'tcp']
+  plain = {'env': test_env + {'UDAPL_TEST_ADAPTER': adapter}, 'suite': 'plain', 'timeout': 300}
+  test('confinement-' + adapter, confinement, kwargs: plain)
+  test('exhaustion-' + adapter, exhaustion, kwargs: plain)
+  test('valgrind-' + adapter, files('under-valgrind'), args: [confinement, '[ordinary]'], kwargs: plain)
+endforeach

@@ -1,0 +1,238 @@
+#include "test/reliability/ring_trial.hpp"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "provider/shm/hub.hpp"
+#include "test/support/expect.hpp"
+#include "test/tavor/rig.hpp"
+
+namespace test {
+namespace {
+
+using namespace shm;
+using namespace tavor::rig;
+using tavor::Fd;
+
+constexpr uint32_t kWindow = 2 * kFragment;
+constexpr uint32_t kGuard = 4096;
+
+Fd duplicate(const Fd& fd) {
+  return Fd::open([&] { return dup(fd.get()); });
+}
+
+/// Gives zeroes once it has run out.
+class Script {
+ public:
+  explicit Script(std::span<const uint8_t> bytes) : rest_(bytes) {}
+
+  bool done() const { return rest_.empty(); }
+  template <class Word = uint8_t>
+  Word next() {
+    Word word{};
+    const size_t size = std::min(sizeof word, rest_.size());
+    std::copy_n(rest_.begin(), size, reinterpret_cast<uint8_t*>(&word));
+    rest_ = rest_.subspan(size);
+    return word;
+  }
+  /// Nearly always `usual`, or a trial would end at its first record.
+  template <class Word>
+  Word mostly(Word usual) {
+    return next() == 0xff ? next<Word>() : usual;
+  }
+  uint32_t length() { return next() % 4 ? next() % 64 : next<uint16_t>() % (kFragment + 1); }
+
+ private:
+  std::span<const uint8_t> rest_;
+};
+
+class Trial final : private tavor::Acceptor {
+ public:
+  Trial(Script& script, RingTally& tally) : script_(script), tally_(tally) {
+    auto device = std::make_unique<Hub>(adapter_.transport);
+    hub_ = device.get();
+    adapter_.transport.add(std::move(device));
+    listeners_ = adapter_.transport.listen(0, *this);
+
+    Hello hello{.adapter = 1, .address = address_};
+    hello.files[Hello::kKeys] = duplicate(adapter_.transport.keys().file());
+    hello.files[Hello::kWake] = Fd::open([] { return eventfd(0, EFD_NONBLOCK); });
+    hello.files[Hello::kChannel] = duplicate(file_);
+    Fd socket = Fd::open([] { return ::socket(AF_UNIX, SOCK_DGRAM, 0); });
+    hub_->adopt(std::make_unique<Peer>(*hub_, std::move(socket), std::move(hello), false))
+        .remember_listener(address_);
+    for (auto& ep : eps_) ep = std::make_unique<Endpoint>(adapter_, cq_, cq_, kShape);
+  }
+
+  void step() {
+    Endpoint& ep = *eps_[script_.next() % eps_.size()];
+    const uint8_t choice = script_.next();
+    if (choice < 24) return open_link(ep);
+    if (choice < 100) return write_transfer();
+    if (choice < 104) return write_control();
+    if (choice < 106) return scribble();
+    if (choice < 112) return void(++receipt_.requests);
+    if (choice < 140) return post_request(ep);
+    if (choice < 180) return post(ep);
+    if (choice < 182) return ep.open ? ep.link()->finish() : ep.disconnect();
+    if (choice < 184) return ep.disconnect();
+    if (choice < 200) return read_ring();
+    serve();
+  }
+
+  void finish() {
+    serve();
+    for (const auto& ep : eps_) ep->disconnect();
+    serve();
+    expect(posted_.empty(), "every cookie comes back");
+    const auto is_blank = [](std::span<const std::byte> guard) {
+      return std::all_of(guard.begin(), guard.end(), [](std::byte b) { return b == std::byte{}; });
+    };
+    expect(is_blank(std::span(memory_).first(kGuard)) && is_blank(std::span(memory_).last(kGuard)),
+           "no byte outside the region is written");
+  }
+
+ private:
+  static constexpr tavor::QueuePair::Shape kShape{4, 1, 4, 1};
+
+  // ---- The peer
+
+  void write(Kind kind, uint32_t link, uint8_t flags, uint32_t length, tavor::Bytes start = {},
+             const Target& target = {}) {
+    std::byte* payload = out_.reserve(kind, length);
+    if (!payload) return;
+    std::fill_n(payload, length, std::byte{0xaa});
+    if (target_size(kind) > 0) out_.set_target(target);
+    std::copy_n(start.begin(), std::min<size_t>(start.size(), length), payload);
+    out_.commit(kind, flags % 16, script_.mostly(link), script_.mostly<uint16_t>(length),
+                script_.mostly(link == 0 ? receipt_ : Receipt{}));
+  }
+
+  template <class Body>
+  void write_whole(Kind kind, uint32_t link, const Body& body) {
+    write(kind, link, 0, sizeof body, std::as_bytes(std::span(&body, 1)));
+  }
+
+  uint32_t some_link() { return links_.empty() ? 0 : links_[script_.next() % links_.size()]; }
+
+  void open_link(Endpoint& ep) {
+    if (ep.link()) return;
+    const Greeting greeting{1, script_.next() % 4U, 1, script_.mostly(listeners_.front()->port())};
+    const bool we_dial = script_.next() % 2;
+    const uint32_t link = std::exchange(next_link_[we_dial], next_link_[we_dial] + 2);
+    if (we_dial) {
+      if (!hub_->peer_with_id(1)) return;
+      hub_->connect(ep, address_, {});
+      write_whole(Kind::kAccept, link, greeting);
+    } else {
+      acceptor_ = &ep;
+      write_whole(Kind::kConnect, link, greeting);
+      serve();
+      write(Kind::kReady, link, 0, 0);
+    }
+    serve();
+    tally_.established += ep.open;
+    links_.push_back(link);
+  }
+
+  void write_transfer() {
+    if (links_.empty()) return;
+    const auto kind =
+        static_cast<Kind>(script_.next() % 32 ? script_.next() % 3 : int(Kind::kResponse));
+    const uint32_t length = script_.length();
+    // Now and then it sticks out at either end.
+    const uint64_t address =
+        region_.grant().address + script_.next<uint16_t>() % (kWindow + 64) - 32;
+    const Target target{script_.mostly(address), script_.mostly(length),
+                        script_.mostly(region_.remote_key)};
+    write(kind, some_link(), script_.next(), kind == Kind::kRead ? 0 : length, {}, target);
+  }
+
+  void write_control() {
+    const auto kind =
+        static_cast<Kind>(script_.next() % 2 ? script_.next() % 16 : int(Kind::kClose));
+    const Farewell farewell{static_cast<tavor::Outcome>(script_.next() % 3), script_.next(), 0,
+                            static_cast<tavor::Status>(script_.next() % 16), script_.next() % 4U};
+    write_whole(kind, some_link(), farewell);
+  }
+
+  /// Anywhere in the positions, flags and first slots of either half.
+  void scribble() {
+    auto* half = reinterpret_cast<uint8_t*>(&halves_[script_.next() % 2]);
+    const size_t place = script_.next() % 8 * 128;
+    half[place + script_.next() % 12] = script_.next();
+  }
+
+  void read_ring() {
+    for (Header header; script_.next() % 16 && in_.peek(header);) in_.consume(in_.open(header));
+    in_.publish();
+  }
+
+  // ---- The program
+
+  void requested(std::unique_ptr<tavor::ConnectRequest> request) noexcept override {
+    if (acceptor_ && !acceptor_->link()) request->accept(*std::exchange(acceptor_, nullptr), {});
+  }
+
+  /// Ends where the region does, so that any overrun shows.
+  tavor::Segment last_bytes(uint32_t length) {
+    return segment_of(region_, kWindow - length, length);
+  }
+
+  void post_request(Endpoint& ep) {
+    if (!ep.open) return;
+    const auto opcode = static_cast<tavor::Opcode>(script_.next() % 3);
+    if (ep.post({++cookies_, opcode, 0, {last_bytes(script_.length() + 1)}}))
+      posted_.insert(cookies_);
+  }
+
+  void post(Endpoint& ep) {
+    if (post_receive(ep.receives(), ++cookies_, {last_bytes(4 * script_.length() % kWindow + 1)})) {
+      posted_.insert(cookies_);
+    }
+  }
+
+  void serve() {
+    for (unsigned round = 0; hub_->progress(); ++round) expect(round < 10'000, "the work ends");
+    for (const Completion& done : cq_.poll()) {
+      expect(posted_.erase(done.cookie) == 1, "a cookie comes back only once");
+      ++(done.status == tavor::Status::kSuccess ? tally_.succeeded : tally_.failed);
+    }
+  }
+
+  Script& script_;
+  RingTally& tally_;
+  const tavor::Address address_ = tavor::Address::parse("127.0.0.1")->with_port(1);
+  Fd file_ = tavor::make_memory_file("channel", sizeof(Channel));
+  tavor::Mapping channel_{file_, sizeof(Channel), tavor::Mapping::Mode::kWritable};
+  std::array<Half, 2>& halves_ = channel_.as<Channel>().halves;
+  RingWriter out_{halves_[0], halves_[1]};
+  RingReader in_{halves_[0], halves_[1]};
+  Receipt receipt_{};
+  std::array<uint32_t, 2> next_link_{0, 1};
+  std::vector<uint32_t> links_;
+
+  std::vector<std::byte> memory_ = std::vector<std::byte>(kGuard + kWindow + kGuard);
+  Adapter adapter_;
+  Hub* hub_;
+  tavor::Region region_ = adapter_.enroll(std::span(memory_).subspan(kGuard, kWindow), 0xff);
+  Cq cq_{adapter_};
+  std::array<std::unique_ptr<Endpoint>, 3> eps_;
+  Endpoint* acceptor_ = nullptr;
+  tavor::Listeners listeners_;
+  uint64_t cookies_ = 0;
+  std::set<uint64_t> posted_;
+};
+
+}  // namespace
+
+void run_ring_trial(std::span<const uint8_t> bytes, RingTally& tally) {
+  Script script(bytes);
+  Trial trial(script, tally);
+  while (!script.done()) trial.step();
+  trial.finish();
+}
+
+}  // namespace test
