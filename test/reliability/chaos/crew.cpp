@@ -32,6 +32,11 @@ void Crew::run(const Crew& neighbour) {
     const std::uint32_t call = context_.board.roll_call;
     call != 0 ? answer_roll_call(call) : step(neighbour);
   }
+  // The neighbour may be waiting for a transfer that needs a receive of ours.
+  for (leaving_ = true; !neighbour.leaving_; sleep_for(100)) {
+    stock_all();
+    poll();
+  }
   if (dice_.one_in(2)) return;  // The IA closes under traffic.
   while (!connections_.empty()) {
     for (const auto& connection : connections_) connection->disconnect(DAT_CLOSE_ABRUPT_FLAG);

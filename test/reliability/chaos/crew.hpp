@@ -38,6 +38,7 @@ class Crew {
   Dice& dice_ = context_.dice;
   Seat& seat_;
   unsigned index_;
+  std::atomic<bool> leaving_{false};
   Ia& ia_;
   Evd evd_;  ///< Takes every event, so whatever happens ends a wait.
   Srq srq_;
