@@ -19,8 +19,9 @@ inline void relax() noexcept {
 /// Orders earlier stores before later loads: the middle of every "publish, then look" pair.
 inline void full_fence() noexcept {
 #if defined(__x86_64__)
-  // Several times cheaper than mfence. Below the red zone, so that no load waits for it.
-  asm volatile("lock addl $0, -132(%%rsp)" ::: "memory", "cc");
+  // Several times cheaper than mfence. At the far end of the red zone, so that few loads wait for
+  // it; valgrind reports anything beyond as an invalid access.
+  asm volatile("lock addl $0, -128(%%rsp)" ::: "memory", "cc");
 #else
   __sync_synchronize();
 #endif
