@@ -125,7 +125,7 @@ TEST_CASE("a send that outgrows its receive in a later frame stops there", "[IW-
   CHECK(all.from(10).blank());
 }
 
-TEST_CASE("a response that does not match its read is refused", "[IW-14]") {
+TEST_CASE("a response that does not match its read is refused", "[IW-14][DTO-S9]") {
   const int which = GENERATE(range(0, 4));
   RawPair pair;
   const Region all = pair.ep.region(64);

@@ -8,6 +8,7 @@
 
 #include "test/support/fixtures.hpp"
 #include "test/verbs/guest.hpp"
+#include "test/verbs/injection.hpp"
 
 namespace test {
 namespace {
@@ -63,6 +64,30 @@ TEST_CASE("removing the device breaks its connections and flushes their work", "
     const std::clock_t before = std::clock();
     sleep_for(500 * kMillisecond);
     CHECK(std::clock() - before < CLOCKS_PER_SEC / 4);
+  }).join();
+}
+
+TEST_CASE("a queue of the device that overruns or fails ends every connection", "[ASYNC-3]") {
+  const ibv_event_type event = GENERATE(IBV_EVENT_CQ_ERR, IBV_EVENT_SRQ_ERR);
+  const Spare spare("rxe");
+  Child([&](const Channel&) {
+    Pair p({}, {}, Spare::kAdapter);
+    p.server.receive(p.server.region(8), 1);
+    report_port_error_as(event);
+    in_guest("ip link set spare down");
+    expect_catastrophe(p.server_ia);
+    p.server.expect(DAT_CONNECTION_EVENT_BROKEN);
+    p.server.receives.expect_flushed(1);
+  }).join();
+}
+
+TEST_CASE("a request that the device refuses fails, and breaks its connection", "[DTO-S4]") {
+  Child([](const Channel&) {
+    Pair p({}, {}, "rxe");
+    refuse_requests();  // The server's queue pair was made last.
+    p.server.send(p.server.region(8), 1);
+    p.server.requests.expect_status(1, DAT_DTO_ERR_LOCAL_EP);
+    p.server.expect(DAT_CONNECTION_EVENT_BROKEN);
   }).join();
 }
 

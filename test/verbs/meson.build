@@ -9,9 +9,11 @@ in_guest = meson.current_source_dir() / 'in-guest'
 device_tests = executable(
   'device',
   'faults.cpp',
+  'injection.cpp',
   'queues.cpp',
   cpp_args: '-DUDAPL_IN_GUEST="@0@"'.format(in_guest),
-  dependencies: fixtures_dep,
+  dependencies: [fixtures_dep, dependency('dl')],
+  export_dynamic: true,
 )
 
 peers = [executable('peer-ours', 'peer.cpp', include_directories: root_inc, dependencies: dat_dep)]
