@@ -209,7 +209,13 @@ void Endpoint::send(const char* what, std::span<DAT_LMR_TRIPLET> segments) {
   uint64_t length = 0;
   for (const DAT_LMR_TRIPLET& segment : segments) length += segment.segment_length;
   post_send(segments, kCookie);
-  reap_request(what, kCookie, length);
+  const DAT_EVENT event = requests_.next(what);
+  // A peer that has the message may disconnect before its adapter has acknowledged it.
+  if (event.event_number == DAT_DTO_COMPLETION_EVENT &&
+      event.event_data.dto_completion_event_data.status == DAT_DTO_ERR_FLUSHED) {
+    return;
+  }
+  check_completion(event, what, kCookie, length);
 }
 
 }  // namespace dapltest

@@ -59,7 +59,7 @@ class Endpoint {
   void reap_receive(const char* what, uint64_t cookie, uint64_t length);
   void reap_request(const char* what, uint64_t cookie, uint64_t length);
 
-  /// Posts a send and reaps it.
+  /// Posts a send and reaps it. If it is flushed, the next step finds how the connection ended.
   void send(const char* what, std::span<DAT_LMR_TRIPLET> segments);
 
   Evd& receives() noexcept { return receives_; }
