@@ -45,8 +45,8 @@ Listeners Transport::listen(uint16_t port, Acceptor& acceptor) {
 Listeners Transport::listen_on_all(uint16_t port, Acceptor& acceptor) {
   Listeners listeners;
   // The last device is the one on the network, whose ports other programs use too.
-  for (auto device = devices_.rbegin(); device != devices_.rend(); ++device) {
-    listeners.push_back((*device)->listen(port, acceptor));
+  for (size_t index = devices_.size(); index-- > 0;) {
+    listeners.push_back(devices_[index]->listen(port, acceptor));
     port = listeners.back()->port();
   }
   return listeners;

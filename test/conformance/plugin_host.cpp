@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#define CALL(library, function) reinterpret_cast<decltype(&function)>(dlsym(library, #function))
+#define CALL(library, function) reinterpret_cast<decltype(&(function))>(dlsym(library, #function))
 
 namespace {
 

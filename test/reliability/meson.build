@@ -37,11 +37,7 @@ foreach adapter : ['shm', 'tcp']
   test('survival-' + adapter, survival, env: test_env + {'UDAPL_TEST_ADAPTER': adapter}, timeout: 300)
 endforeach
 
-if cpp.links(
-  'extern "C" int LLVMFuzzerTestOneInput(const char*, unsigned long) { return 0; }',
-  args: '-fsanitize=fuzzer',
-  name: 'libFuzzer',
-)
+if has_libfuzzer
   test(
     'fuzz-ring',
     executable(
