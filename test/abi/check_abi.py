@@ -18,7 +18,8 @@ STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wundef", "-Werror"]
 
 
 def compile_source(compiler: list[str], source: str, *options: str) -> str:
-    return output_of([*compiler, f"-I{INCLUDE}", *(options or ["-fsyntax-only"]), "-"], source)
+    return output_of([*compiler, f"-I{INCLUDE}", *(options or ["-fsyntax-only"]), "-"],
+                     source + "\n")
 
 
 def prove(facts: Iterable[str]) -> None:

@@ -2,7 +2,11 @@
 
 // A buffer is ordered against its owner's progress thread by way of the peer: a socket, or a second
 // mapping of a ring. ThreadSanitizer sees neither, so it must not watch these accesses.
+#if defined(__clang__)  // Whose no_sanitize leaves atomic accesses watched.
+#define ORDERED_BY_PEER __attribute__((disable_sanitizer_instrumentation))
+#else
 #define ORDERED_BY_PEER __attribute__((no_sanitize("thread")))
+#endif
 
 namespace test {
 namespace {
