@@ -66,6 +66,10 @@ void Socket::tune(std::chrono::seconds patience) const noexcept {
   const int probes = std::min(limit - 1, 4);
   const int interval = std::max(limit / 8, 1);
   set(IPPROTO_TCP, TCP_NODELAY, 1);
+  if (local().is_loopback()) {  // Nothing to congest, and a pacing algorithm costs every segment.
+    constexpr char kPlainest[] = "reno";
+    setsockopt(fd(), IPPROTO_TCP, TCP_CONGESTION, kPlainest, sizeof kPlainest - 1);
+  }
   set(IPPROTO_TCP, TCP_KEEPIDLE, limit - probes * interval);
   set(IPPROTO_TCP, TCP_KEEPINTVL, interval);
   set(IPPROTO_TCP, TCP_KEEPCNT, probes);
