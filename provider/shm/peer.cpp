@@ -17,6 +17,8 @@ using tavor::Mapping;
 // One round ends after about this much, so that the program gets its events while they are warm.
 constexpr uint32_t kRoundBudget = 64 << 10;
 constexpr uint32_t kBudgetPerRecord = kRoundBudget / 64;
+// About 300 ns of polling: a round trip within one cache is shorter, and one between caches longer.
+constexpr uint32_t kLongestLullOfANearPeer = 26;
 // Bounded, because a child made by a bare clone() keeps its dead parent's socket open.
 constexpr int kLongestDeathMs = 5000;
 
@@ -64,9 +66,13 @@ bool Peer::transmit_pending() noexcept {
 [[gnu::always_inline]] inline bool Peer::receive() noexcept {
   uint32_t spent = 0;
   bool delivered = false;
-  // An answer is likely. Fetching its slot takes longer than the program needs to post it.
-  const bool converses = std::exchange(was_idle_, false) && received_in_a_row_ < kLongestExchange;
-  if (converses) out_.prefetch_next();
+  // After a lull an answer is likely, and its slot can be fetched while the program posts it. The
+  // reader polls that slot, so the fetch must not finish early: it starts later if the peer is
+  // near.
+  const uint32_t lull = std::exchange(idle_rounds_, 0);
+  const bool converses = lull > 0 && received_in_a_row_ < kLongestExchange;
+  const bool near = lull <= kLongestLullOfANearPeer;
+  if (converses && !near) out_.prefetch_next();
   for (Header header; spent < kRoundBudget && in_.peek(header);) {
     if (take_inline<Kind::kSend>(header) || take_inline<Kind::kWrite>(header)) [[likely]] {
       delivered = true;
@@ -85,6 +91,7 @@ bool Peer::transmit_pending() noexcept {
     if (converses) break;  // The record is probably alone, and a look at the next slot can miss.
     if (spent > kBudgetPerRecord) in_.prefetch();
   }
+  if (converses && near) out_.prefetch_next();
   if (spent > 0) give_room_back();
   return spent > 0;
 }

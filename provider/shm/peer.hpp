@@ -25,7 +25,7 @@ class Peer {
 
   bool progress() noexcept {
     if (!pending_.empty() || in_.has_record()) return work();
-    was_idle_ = true;
+    ++idle_rounds_;
     if (received_in_a_row_ <= kLongestExchange) in_.prefetch_payload(0);
     return false;
   }
@@ -119,7 +119,7 @@ class Peer {
   std::vector<Link*> links_;  // By number.
   uint32_t sent_in_a_row_ = 0;
   uint32_t received_in_a_row_ = 0;
-  bool was_idle_ = false;
+  uint32_t idle_rounds_ = 0;
   bool urgent_ = false;
   bool lost_ = false;
   bool trusted_ = true;

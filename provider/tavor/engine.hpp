@@ -93,7 +93,7 @@ class Engine {
   /// peer that it waits for may be waiting for that.
   static void rest(uint32_t idle_polls) noexcept {
     constexpr uint32_t kPollsPerYield = 4096;
-    if (idle_polls == 0) return;
+    if (idle_polls < kEagerPolls) return;
     if (idle_polls % kPollsPerYield != 0) [[likely]]
       return relax();
     std::this_thread::yield();
@@ -114,6 +114,9 @@ class Engine {
   void wake(Waiter& waiter) noexcept;
 
  private:
+  /// A core that shares our cache answers within this many polls, and a pause would delay it.
+  static constexpr uint32_t kEagerPolls = 24;
+
   enum class Duty {
     kWatching,  // The thread serves the data path.
     kTicking,   // Callers do, and the thread checks on them.

@@ -86,8 +86,9 @@ void Engine::spin(Waiter& waiter, Time deadline) noexcept {
       if (now >= deadline) return;
       if (now - quiet_since >= kSpin) break;
     }
+    const bool rests = idle_polls() >= kEagerPolls;
     const Unlocked others_may_call(lock_);
-    if (!worked) relax();
+    if (rests) relax();
   }
   ++wasted_spins_;
 }
