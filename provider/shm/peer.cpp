@@ -17,8 +17,8 @@ using tavor::Mapping;
 // One round ends after about this much, so that the program gets its events while they are warm.
 constexpr uint32_t kRoundBudget = 64 << 10;
 constexpr uint32_t kBudgetPerRecord = kRoundBudget / 64;
-// About 300 ns of polling: a round trip within one cache is shorter, and one between caches longer.
-constexpr uint32_t kLongestLullOfANearPeer = 26;
+// About 180 ns of polling: a round trip within one cache is shorter, and one between caches longer.
+constexpr uint32_t kLongestLullOfANearPeer = 14;
 // Bounded, because a child made by a bare clone() keeps its dead parent's socket open.
 constexpr int kLongestDeathMs = 5000;
 

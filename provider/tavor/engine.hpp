@@ -115,7 +115,7 @@ class Engine {
 
  private:
   /// A core that shares our cache answers within this many polls, and a pause would delay it.
-  static constexpr uint32_t kEagerPolls = 24;
+  static constexpr uint32_t kEagerPolls = 12;
 
   enum class Duty {
     kWatching,  // The thread serves the data path.
