@@ -1,20 +1,18 @@
 #include "dat/catalog/builtin.hpp"
 
-#include <ifaddrs.h>
 #include <net/if.h>
 #include <net/route.h>
-#include <netinet/in.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
-#include <memory>
 #include <utility>
 
 #include "dat/catalog/system.hpp"
 #include "dat/catalog/text.hpp"
+#include "dat/interfaces.hpp"
 
 namespace dat {
 namespace {
@@ -29,23 +27,12 @@ std::string first_line(const std::string& path) {
   return split_lines(read_file(path).bytes).front();
 }
 
-bool is_routable(const sockaddr* address) {
-  if (!address) return false;
-  if (address->sa_family != AF_INET6) return address->sa_family == AF_INET;
-  return !IN6_IS_ADDR_LINKLOCAL(&reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr);
-}
-
 std::vector<std::string> interfaces_with_address() {
-  ifaddrs* first = nullptr;
-  if (getifaddrs(&first) != 0) {
-    throw_if_exhausted(errno);
-    return {};
-  }
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
   std::vector<std::string> names;
-  for (const ifaddrs* item = first; item; item = item->ifa_next) {
-    if ((item->ifa_flags & IFF_UP) && is_routable(item->ifa_addr)) add_once(names, item->ifa_name);
-  }
+  const int result = visit_interfaces([&](const ifaddrs& item) {
+    if (is_usable(item)) add_once(names, item.ifa_name);
+  });
+  if (result != 0) throw_if_exhausted(errno);
   return names;
 }
 
