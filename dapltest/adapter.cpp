@@ -1,9 +1,9 @@
 #include "dapltest/adapter.hpp"
 
-#include <netdb.h>
-
 #include <cinttypes>
 #include <vector>
+
+#include "dat/datinfo/address_text.hpp"
 
 namespace dapltest {
 
@@ -71,14 +71,7 @@ DAT_EP_ATTR Adapter::default_ep_attributes() const {
   return parameters.ep_attr;
 }
 
-std::string Adapter::address() const {
-  const sockaddr* address = limits_.ia_address_ptr;
-  const socklen_t size =
-      address->sa_family == AF_INET6 ? sizeof(sockaddr_in6) : sizeof(sockaddr_in);
-  char name[NI_MAXHOST];
-  const int error = getnameinfo(address, size, name, sizeof name, nullptr, 0, NI_NUMERICHOST);
-  return error ? "unknown" : name;
-}
+std::string Adapter::address() const { return dat::address_text(limits_.ia_address_ptr); }
 
 void Adapter::trace_limits() const {
   trace(text("Adapter %s: provider %s, vendor %s", name_.c_str(), provider_.provider_name,

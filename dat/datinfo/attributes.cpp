@@ -1,13 +1,12 @@
 #include "dat/datinfo/attributes.hpp"
 
-#include <netdb.h>
-
 #include <algorithm>
 #include <cstring>
 #include <sstream>
 #include <type_traits>
 
 #include "dat/catalog/entry.hpp"
+#include "dat/datinfo/address_text.hpp"
 #include "dat/result.hpp"
 
 namespace dat {
@@ -54,17 +53,8 @@ std::string name(const char (&text)[DAT_NAME_MAX_LENGTH]) {
   return {text, strnlen(text, sizeof text)};
 }
 
-std::string address(const sockaddr* address) {
-  if (!address) return "none";
-  const socklen_t size =
-      address->sa_family == AF_INET6 ? sizeof(sockaddr_in6) : sizeof(sockaddr_in);
-  char text[NI_MAXHOST];
-  return getnameinfo(address, size, text, sizeof text, nullptr, 0, NI_NUMERICHOST) == 0 ? text
-                                                                                        : "unknown";
-}
-
 void add_main_limits(Table& table, const DAT_IA_ATTR& ia, const DAT_PROVIDER_ATTR& provider) {
-  table.add("address", address(ia.ia_address_ptr));
+  table.add("address", address_text(ia.ia_address_ptr));
   table.add("provider",
             name(provider.provider_name) + " " +
                 version(provider.provider_version_major, provider.provider_version_minor));
