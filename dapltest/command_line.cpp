@@ -1,13 +1,15 @@
 #include "dapltest/command_line.hpp"
 
-#include <cerrno>
+#include <cctype>
 #include <charconv>
 #include <cstring>
-#include <fstream>
 #include <map>
+#include <sstream>
 #include <string_view>
 
 #include "dapltest/report.hpp"
+#include "dat/catalog/system.hpp"
+#include "dat/catalog/text.hpp"
 
 namespace dapltest {
 
@@ -105,19 +107,13 @@ class Arguments {
 };
 
 std::vector<std::string> words_of_file(const std::string& path) {
-  constexpr size_t kMostWords = 4096;
-  constexpr int kLongestWord = 4096;
-  std::ifstream file(path);
+  const dat::FileContents file = dat::read_file(path);
+  if (file.error) throw BadCommand("cannot read " + path + ": " + std::strerror(file.error));
   std::vector<std::string> words;
-  for (std::string word; file.width(kLongestWord), file >> word;) {
-    if (word.starts_with('#')) {
-      std::getline(file, word);
-    } else {
-      words.push_back(word);
-    }
-    if (words.size() > kMostWords) throw BadCommand(path + " holds too many words");
+  for (const std::string& line : dat::split_lines(file.bytes)) {
+    std::istringstream rest(line);
+    for (std::string word; rest >> word && !word.starts_with('#');) words.push_back(word);
   }
-  if (!file.eof()) throw BadCommand("cannot read " + path + ": " + std::strerror(errno));
   if (words.empty()) throw BadCommand(path + " holds no arguments");
   return words;
 }

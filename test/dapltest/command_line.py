@@ -11,8 +11,8 @@ CLIENT = "-s 127.0.0.1 -D local"
 
 
 class CommandLine(Case):
-    def file_with(self, content: str) -> str:
-        file = tempfile.NamedTemporaryFile("w")
+    def file_with(self, content: str, encoding: str = "utf-8") -> str:
+        file = tempfile.NamedTemporaryFile("w", encoding=encoding)
         self.addCleanup(file.close)
         file.write(content)
         file.flush()
@@ -53,6 +53,8 @@ class CommandLine(Case):
             "-T F -D local -f nothing": "no group",
             "-T F -D local -f pz case3": "no case3",
             "-f /nonexistent/file": "cannot read /nonexistent/file",
+            "-f /dev/zero": "cannot read /dev/zero: File too large",
+            "-f /dev/null": "holds no arguments",
         }.items():
             with self.subTest(words):
                 self.dapltest(words).finish(BAD_USAGE, f"(?s)^USAGE.*^Dapltest: .*{cause}")
@@ -61,8 +63,11 @@ class CommandLine(Case):
         self.dapltest("--help").finish(PASSED, "^USAGE")
 
     def test_arguments_come_from_a_file(self) -> None:
-        path = self.file_with(f"# -T S\n-T L\t-D {ADAPTER} #-m 9\r\n-m3\nlimit_pz")
-        self.dapltest(f"-f {path}").finish(PASSED, r"\ALimitTest: PZs created: 3\n\Z")
+        words = f"# -T S\n-T L\t-D {ADAPTER} #-m 9\r\n-m3\nlimit_pz"
+        for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+            with self.subTest(encoding):
+                path = self.file_with(words, encoding)
+                self.dapltest(f"-f {path}").finish(PASSED, r"\ALimitTest: PZs created: 3\n\Z")
 
     def test_every_test_fails_on_an_unknown_adapter_and_names_those_that_work(self) -> None:
         host = "-s 127.0.0.1"
