@@ -147,7 +147,10 @@ static inline void await_established(struct connection connection) {
 
 static inline void connect_to(struct connection connection, const char* host, const char* port) {
   const DAT_TIMEOUT timeout_us = 30 * 1000 * 1000;
-  const struct addrinfo hints = {.ai_family = AF_INET};
+  // The server's address must be of the adapter's family, IPv4 or IPv6.
+  DAT_EP_PARAM ours;
+  CHECK(dat_ep_query(connection.ep, DAT_EP_FIELD_LOCAL_IA_ADDRESS_PTR, &ours));
+  const struct addrinfo hints = {.ai_family = ours.local_ia_address_ptr->sa_family};
   struct addrinfo* server;
   const int error = getaddrinfo(host, NULL, &hints, &server);
   if (error) FAIL("%s: %s", host, gai_strerror(error));
