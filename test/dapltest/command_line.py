@@ -61,6 +61,7 @@ class CommandLine(Case):
 
     def test_help_is_no_mistake(self) -> None:
         self.dapltest("--help").finish(PASSED, "^USAGE")
+        self.spawn([os.environ["DAPLTEST_REGRESS"], "--help"]).finish(PASSED, "^Usage")
 
     def test_arguments_come_from_a_file(self) -> None:
         words = f"# -T S\n-T L\t-D {ADAPTER} #-m 9\r\n-m3\nlimit_pz"
