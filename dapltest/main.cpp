@@ -40,7 +40,7 @@ ExitStatus run_words(const std::vector<std::string>& words) {
     return kBadUsage;
   } catch (const OpenFailure& failure) {
     note_failure(failure.what());
-    dat::explain_failed_open(options.adapter, stdout);
+    dat::explain_failed_open(options.adapter);
   } catch (const std::exception& failure) {
     note_failure(failure.what());
   }

@@ -18,9 +18,7 @@ ConfFile read_conf(const std::string& path) {
 }
 
 /// Ours is thread-safe whatever its line says, and old lines all say that it is not.
-bool is_thread_safe(const Entry& entry) {
-  return entry.key.thread_safe || entry.library.ends_with(kOwnProvider);
-}
+bool is_thread_safe(const Entry& entry) { return entry.key.thread_safe || entry.is_ours(); }
 
 /// Why an entry of the right name cannot serve. The nearer the miss, the higher the subtype.
 DAT_RETURN_SUBTYPE mismatch(const Entry& entry, const Key& request) {

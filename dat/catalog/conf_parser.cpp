@@ -67,6 +67,10 @@ Fault split_fields(std::string_view text, std::vector<std::string>& fields) {
     if (fields.back().find('\0') != std::string::npos) {
       return which + " holds a null byte; save the file as UTF-8";
     }
+    // Text from "grep --color" looks right on a terminal, but names no adapter.
+    if (fields.back().find("\x1b[") != std::string::npos) {
+      return which + " holds a terminal's colour code; remove it";
+    }
   }
 }
 
@@ -135,7 +139,7 @@ Fault add_line(unsigned line, const std::vector<std::string>& fields, ParsedConf
   } else if (use == "nondefault") {
     conf.skipped.push_back({line, key.name, "it is marked nondefault", false});
   } else {
-    conf.entries.push_back({key, fields[kLibrary], fields[kInstance], line});
+    conf.entries.push_back({key, fields[kLibrary], fields[kInstance], line, fields[kPlatform]});
   }
   return std::nullopt;
 }

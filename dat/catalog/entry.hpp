@@ -48,9 +48,12 @@ struct Entry {
   Key key;
   std::string library;  ///< Empty for a provider that registered itself.
   std::string instance_data;
-  unsigned line = 0;  ///< Zero unless it is from dat.conf.
+  unsigned line = 0;          ///< Zero unless it is from dat.conf.
+  std::string platform_data;  ///< No provider sees it.
 
   bool operator==(const Entry&) const = default;
+
+  bool is_ours() const { return library.ends_with(kOwnProvider); }
 
   /// Whether dat_ia_open, as these headers define it, can open this version.
   bool is_current() const {

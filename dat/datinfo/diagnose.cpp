@@ -1,5 +1,6 @@
 #include "dat/datinfo/diagnose.hpp"
 
+#include <cstdio>
 #include <exception>
 
 #include "dat/datinfo/probe.hpp"
@@ -7,32 +8,32 @@
 namespace dat {
 namespace {
 
-void print_files(const Catalog& catalog, std::FILE* out) {
+void print_files(const Catalog& catalog) {
   for (const ConfFile& file : catalog.files()) {
-    if (file.error) std::fprintf(out, "  cannot read %s\n", file.read_failure().c_str());
+    if (file.error) std::printf("  cannot read %s\n", file.read_failure().c_str());
   }
   const ConfFile* file = catalog.file_in_use();
-  std::fprintf(out, "  dat.conf in use: %s\n", file ? file->path.c_str() : "none");
+  std::printf("  dat.conf in use: %s\n", file ? file->path.c_str() : "none");
 }
 
-void print_working_adapters(const Catalog& catalog, std::FILE* out) {
+void print_working_adapters(const Catalog& catalog) {
   std::string working;
   for (const std::string& name : adapter_names(catalog)) {
     if (probe(name).opened) working += (working.empty() ? "" : ", ") + name;
   }
-  std::fprintf(out, "  adapters that open: %s\n", working.empty() ? "none" : working.c_str());
+  std::printf("  adapters that open: %s\n", working.empty() ? "none" : working.c_str());
 }
 
 }  // namespace
 
-void explain_failed_open(const std::string& name, std::FILE* out) noexcept {
+void explain_failed_open(const std::string& name, Files files) noexcept {
   try {
-    for (const std::string& cause : probe(name).lines) std::fprintf(out, "  %s\n", cause.c_str());
+    for (const std::string& cause : probe(name).lines) std::printf("  %s\n", cause.c_str());
     const Catalog catalog = Catalog::load();
-    print_files(catalog, out);
-    print_working_adapters(catalog, out);
+    if (files == Files::kShow) print_files(catalog);
+    print_working_adapters(catalog);
   } catch (const std::exception& failure) {
-    std::fprintf(out, "  cannot look for the cause: %s\n", failure.what());
+    std::printf("  cannot look for the cause: %s\n", failure.what());
   }
 }
 

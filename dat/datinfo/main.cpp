@@ -41,6 +41,15 @@ bool print_unusable_lines(const ConfFile& file, bool all) {
   return sound;
 }
 
+/// A setting that strays into the last field leaves a valid line that does not do what it says.
+void print_stray_settings(const ConfFile& file) {
+  for (const Entry& entry : file.entries) {
+    if (!entry.is_ours() || entry.platform_data.find('=') == std::string::npos) continue;
+    std::printf("  %s: %s has no effect in field 8; put it inside the quotes of field 7\n",
+                file.place(entry.line).c_str(), quote(entry.platform_data).c_str());
+  }
+}
+
 bool print_files(const Catalog& catalog, Detail detail) {
   const ConfFile* in_use = catalog.file_in_use();
   std::printf("dat.conf in use: %s\n", in_use ? in_use->path.c_str() : "none");
@@ -56,6 +65,7 @@ bool print_files(const Catalog& catalog, Detail detail) {
     // Debian's file has dozens of DAT 2.0 lines, which would bury everything else.
     sound &= print_unusable_lines(file, &file == in_use || detail == Detail::kEverything);
   }
+  if (in_use) print_stray_settings(*in_use);
   return sound;
 }
 
@@ -102,7 +112,7 @@ ExitStatus show_named(const Catalog& catalog, const std::vector<std::string>& na
       print_lines(result.lines);
     } else {
       std::printf("\n%s: does not open\n", name.c_str());
-      explain_failed_open(name, stdout);
+      explain_failed_open(name, Files::kAlreadyShown);
       status = kFault;
     }
   }

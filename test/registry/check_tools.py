@@ -68,8 +68,19 @@ class Datinfo(InFolder):
         text = self.datinfo("gone", status=1)
         self.assertIn(f"{self.conf}:1: the provider could not open", text)
         self.assertIn("adapters that open: good", text)
+        self.assertEqual(text.count("dat.conf in use"), 1)
         self.assertIn(f"{self.conf}:3: skipped: expected 8", self.datinfo("typo", status=1))
         self.assertIn("at most 255 bytes", self.datinfo("n" * 256, status=1))
+
+    def test_stray_setting(self) -> None:
+        """it points out a setting of our provider that stands in the platform data"""
+        ours = self.folder / "libudapl_tavor.so.1"
+        ours.symlink_to(MOCK)
+        self.conf.write_text(f'a u1.2 threadsafe default "{ours}" tavor.1.0 local shm=off\n'
+                             f'b u1.2 threadsafe default "{MOCK}" mock.1.0 local key=theirs\n')
+        text = self.datinfo()
+        self.assertIn(f'{self.conf}:1: "shm=off" has no effect in field 8', text)
+        self.assertNotIn("key=theirs", text)
 
     def test_status(self) -> None:
         """a listed adapter that does not open is a fault, and a DAT 2.0 line is not"""

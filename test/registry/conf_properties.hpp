@@ -18,7 +18,8 @@ inline std::string escaped_field(std::string_view field) {
 inline std::string written(const dat::Entry& entry) {
   return escaped_field(entry.key.name) + " u" + entry.key.version.text() +
          (entry.key.thread_safe ? " threadsafe" : " nonthreadsafe") + " default " +
-         escaped_field(entry.library) + " id.1.0 " + escaped_field(entry.instance_data) + " \"\"";
+         escaped_field(entry.library) + " id.1.0 " + escaped_field(entry.instance_data) + " " +
+         escaped_field(entry.platform_data);
 }
 
 /// The first property that `bytes` break, or null.

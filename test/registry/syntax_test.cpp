@@ -100,6 +100,7 @@ TEST_CASE("a bad line is reported with its number and cause, and the others stan
       {replaced(good, "\"local\"", "\u201clocal\u201d"), "field 7 must be quoted with straight"},
       {replaced(good, "\"local\"", "'local'"), "field 7 must be quoted with straight"},
       {replaced(good, "lib", "l\0b"s), "field 5 holds a null byte"},
+      {"\x1b[31mn\x1b[m" + good.substr(1), "field 1 holds a terminal's colour code"},
       {std::string(255, 'n') + good, "expected 1 to 255 bytes"},
       {"\"\"" + good.substr(1), "expected 1 to 255 bytes"},
       {replaced(good, "u1.2", "1.2"), "API version is \"1.2\""},
