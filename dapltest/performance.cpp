@@ -1,11 +1,11 @@
 // The performance test (-T P): bandwidth and latency of RDMA to a server that only waits.
 
 #include <algorithm>
-#include <cinttypes>
 #include <ctime>
 
 #include "dapltest/buffer.hpp"
 #include "dapltest/sides.hpp"
+#include "dapltest/statistics.hpp"
 #include "dapltest/wire.hpp"
 
 namespace dapltest {
@@ -34,70 +34,6 @@ DAT_EP_ATTR attributes_for(const Adapter& adapter, const PerformanceTest& test) 
   }
   check_fits(adapter, attributes, test.transfer, test.shape);
   return attributes;
-}
-
-class Samples {
- public:
-  void add(Clock::duration sample) noexcept {
-    ++count_;
-    sum_ += sample;
-    least_ = std::min(least_, sample);
-    most_ = std::max(most_, sample);
-  }
-
-  double mean() const noexcept { return microseconds(sum_) / static_cast<double>(count_); }
-
-  std::string section(const char* title) const {
-    return text("\n%s\n", title) + row("Arithmetic mean", mean()) +
-           row("maximum", microseconds(most_)) + row("minimum", microseconds(least_));
-  }
-
- private:
-  static double microseconds(Clock::duration time) noexcept { return Seconds(time).count() * 1e6; }
-
-  static std::string row(const char* label, double value) {
-    return text("    %-28s : %.3f us\n", label, value);
-  }
-
-  uint64_t count_ = 0;
-  Clock::duration sum_{};
-  Clock::duration least_ = Clock::duration::max();
-  Clock::duration most_{};
-};
-
-struct Results {
-  Seconds taken{};
-  Seconds cpu{};
-  Samples latency, post, reap;
-};
-
-std::string format_results(const PerformanceTest& test, const Results& results) {
-  const double seconds = results.taken.count();
-  const double megabytes = static_cast<double>(test.shape.bytes()) * test.iterations / (1 << 20);
-  const double cpu_percent = 100 * (results.cpu / results.taken);
-  const double rate = test.iterations / seconds;
-  const auto row = [](const char* label, const std::string& value) {
-    return text("    %-28s : %s\n", label, value.c_str());
-  };
-  return "------------------------- Statistics -------------------------\n\n" +
-         row("Mode", test.poll ? "POLLING" : "BLOCKING") +
-         row("Operation Type", test.transfer == Transfer::kRead ? "RDMA READ" : "RDMA WRITE") +
-         row("Number of Operations", std::to_string(test.iterations)) +
-         row("Segment Size", std::to_string(test.shape.segment_size)) +
-         row("Number of Segments", std::to_string(test.shape.segments)) +
-         row("Pipeline Length", std::to_string(test.depth)) + "\n" +
-         row("Total Time", text("%.6f sec", seconds)) +
-         row("Total Data Exchanged", text("%.2f MB", megabytes)) +
-         row("CPU Utilization", text("%.2f", cpu_percent)) +
-         row("Operation Throughput", text("%.2f ops/sec", rate)) +
-         row("Bandwidth", text("%.2f MB/sec", megabytes / seconds)) +
-         results.latency.section("Latency") + results.post.section("Time Per Post") +
-         results.reap.section("Time Per Reap") +
-         "\nNOTE: 1 MB = 1048576 B. CPU Utilization is this process's, in percent of one core.\n" +
-         text("raw: %s, %u, %" PRIu64 ", %u, %u, %.2f, %.2f, %.2f, %.3f, %.3f, %.3f",
-              name_of(test.transfer), test.iterations, test.shape.segment_size, test.shape.segments,
-              test.depth, cpu_percent, rate, megabytes / seconds, results.latency.mean(),
-              results.post.mean(), results.reap.mean());
 }
 
 Seconds cpu_time() noexcept { return Seconds(static_cast<double>(std::clock()) / CLOCKS_PER_SEC); }
@@ -149,7 +85,7 @@ class PerformanceClient final : public ClientSide, Performance {
 
     endpoint_.send("the end message", notice_out_.segments());
     endpoint_.disconnect();
-    return format_results(test_, results_);
+    return statistics_table(test_, timings_);
   }
 
  private:
@@ -171,13 +107,13 @@ class PerformanceClient final : public ClientSide, Performance {
     for (uint32_t posted = 0, reaped = 0; reaped < test_.iterations;) {
       while (posted < test_.iterations && posted - reaped < test_.depth) {
         post(posted++);
-        results_.post.add(lap());
+        timings_.post.add(lap());
       }
       reap(reaped++);
-      results_.reap.add(lap());
+      timings_.reap.add(lap());
     }
-    results_.taken = mark - start;
-    results_.cpu = cpu_time() - cpu_before;
+    timings_.taken = mark - start;
+    timings_.cpu = cpu_time() - cpu_before;
   }
 
   void measure_latency() {
@@ -186,12 +122,12 @@ class PerformanceClient final : public ClientSide, Performance {
       const auto start = Clock::now();
       post(number);
       reap(number);
-      results_.latency.add(Clock::now() - start);
+      timings_.latency.add(Clock::now() - start);
     }
   }
 
   DAT_RMR_TRIPLET target_{};
-  Results results_;
+  Timings timings_;
 };
 
 class PerformanceServer final : public ServerSide, Performance {
