@@ -21,12 +21,6 @@ bool carries(const Ia& ia, const void* data, DAT_COUNT size, const std::string& 
   return sent.empty() || std::memcmp(data, sent.data(), sent.size()) == 0;
 }
 
-DAT_CR_PARAM query(DAT_CR_HANDLE request) {
-  DAT_CR_PARAM param{};
-  must(dat_cr_query(request, DAT_CR_FIELD_ALL, &param));
-  return param;
-}
-
 bool same_host(const DAT_SOCK_ADDR* one, const DAT_SOCK_ADDR* other) {
   if (one->sa_family != other->sa_family) return false;
   if (one->sa_family == AF_INET6) {
@@ -79,7 +73,7 @@ TEST_CASE("private data arrives whole both ways", "[PD-1][PD-2][CR-1][EVT-5][CL-
   scratch.assign(size, 'x');
 
   const DAT_CR_HANDLE request = p.server_ia.listener().requests.expect_request();
-  const DAT_CR_PARAM asked = query(request);
+  const DAT_CR_PARAM asked = query_request(request);
   CHECK(carries(p.server_ia, asked.private_data, asked.private_data_size, private_data(size, 'c')));
   CHECK(reinterpret_cast<std::uintptr_t>(asked.private_data) % 8 == 0);
   scratch = private_data(size, 's');
@@ -94,7 +88,7 @@ TEST_CASE("private data arrives whole both ways", "[PD-1][PD-2][CR-1][EVT-5][CL-
 
 TEST_CASE("private data outlives its event and later connections", "[PD-3][CL-23]") {
   Attempt a("request");
-  const DAT_CR_PARAM asked = query(a.request);
+  const DAT_CR_PARAM asked = query_request(a.request);
   connect(a.client_ia.ep(), a.server_ia.ep());
   CHECK(carries(a.server_ia, asked.private_data, asked.private_data_size, "request"));
 
@@ -116,7 +110,7 @@ TEST_CASE("each side learns the other's address and port", "[CONN-1][CR-1][EP-9]
   CHECK(arrival.conn_qual == listener.service.qualifier);
   CHECK(same_host(arrival.local_ia_address_ptr, p.server_ia.limits.ia_address_ptr));
 
-  const DAT_CR_PARAM asked = query(arrival.cr_handle);
+  const DAT_CR_PARAM asked = query_request(arrival.cr_handle);
   CHECK(asked.local_ep_handle == DAT_HANDLE_NULL);
   CHECK(same_host(asked.remote_ia_address_ptr, p.client_ia.limits.ia_address_ptr));
   CHECK(asked.remote_port_qual != 0);
@@ -202,7 +196,7 @@ TEST_CASE("an unanswered request times out and a late accept fails", "[OUT-5][OU
   a.expect_failure(DAT_CONNECTION_EVENT_TIMED_OUT);
   CHECK(watch.elapsed() >= timeout);
 
-  query(a.request);
+  query_request(a.request);
   a.server.receive({}, 2);
   accept_too_late(a);
   CHECK(a.server.state() == DAT_EP_STATE_DISCONNECTED);
@@ -332,7 +326,7 @@ TEST_CASE("a duplicate connect goes where the original went", "[CONN-3][CONN-E6]
   must(duplicate(p.client));
 
   const DAT_CR_HANDLE request = p.server_ia.listener().requests.expect_request();
-  const DAT_CR_PARAM asked = query(request);
+  const DAT_CR_PARAM asked = query_request(request);
   CHECK(carries(p.server_ia, asked.private_data, asked.private_data_size, data));
   const Ep other = p.server_ia.ep();
   must(other.try_accept(request));
@@ -354,7 +348,7 @@ TEST_CASE("a handoff moves the request to another service point", "[CR-5][CR-E2]
       other.requests.expect(DAT_CONNECTION_REQUEST_EVENT).event_data.cr_arrival_event_data;
   CHECK(arrival.sp_handle.psp_handle == other.handle);
   CHECK(arrival.conn_qual == other.service.qualifier);
-  const DAT_CR_PARAM asked = query(arrival.cr_handle);
+  const DAT_CR_PARAM asked = query_request(arrival.cr_handle);
   CHECK(carries(a.server_ia, asked.private_data, asked.private_data_size, "passed on"));
   must(a.server.try_accept(arrival.cr_handle));
   a.client.expect(DAT_CONNECTION_EVENT_ESTABLISHED);

@@ -48,9 +48,9 @@ void check_row(const Ep& ep, DAT_EP_STATE state, DAT_RETURN_SUBTYPE subtype, uns
   DAT_EP_PARAM param = ep.query();
   param.pz_handle = ia.pz;
   const DAT_RETURN zone = dat_ep_modify(ep, DAT_EP_FIELD_PZ_HANDLE, &param);
-  refused& kModifyZone ? check(zone) : must(zone);
+  (refused & kModifyZone) ? check(zone) : must(zone);
   const DAT_RETURN depth = dat_ep_modify(ep, DAT_EP_FIELD_EP_ATTR_MAX_REQUEST_DTOS, &param);
-  refused& kModifyDepth ? check(depth) : must(depth);
+  (refused & kModifyDepth) ? check(depth) : must(depth);
 
   must(dat_ep_set_watermark(ep, DAT_WATERMARK_INFINITE, DAT_WATERMARK_INFINITE));
   if (param.recv_evd_handle) ep.receive({});
@@ -71,18 +71,15 @@ TEST_CASE("an unconnected endpoint refuses what its state forbids", "[ST-1][DTO-
 
 TEST_CASE("a reserved endpoint refuses what its state forbids", "[ST-2][ST-3][EP-7][EP-9]") {
   Strangers p;
-  const Service service = p.server_ia.unused_service();
-  const Evd requests = p.server_ia.evd(DAT_EVD_CR_FLAG);
-  DAT_RSP_HANDLE rsp = DAT_HANDLE_NULL;
-  must(dat_rsp_create(p.server_ia, service.qualifier, p.server, requests, &rsp));
+  const Listener rsp = p.server_ia.reserve(p.server);
   check_row(p.server, DAT_EP_STATE_RESERVED, DAT_INVALID_STATE_EP_RESERVED,
             kHeldByProvider | kModifyZone);
 
-  must(p.client.try_connect(service));
-  requests.expect_request();
+  must(p.client.try_connect(rsp.service));
+  rsp.requests.expect_request();
   check_row(p.server, DAT_EP_STATE_PASSIVE_CONNECTION_PENDING, DAT_INVALID_STATE_EP_PASSCONNPENDING,
             kHeldByProvider | kModifyZone);
-  CHECK(p.server.query().local_port_qual == service.qualifier);
+  CHECK(p.server.query().local_port_qual == rsp.service.qualifier);
   CHECK(p.server.query().remote_port_qual != 0);
 }
 
@@ -90,9 +87,7 @@ TEST_CASE("a provider's endpoint refuses what its state forbids", "[ST-4][EP-7]"
   Strangers p;
   const Listener listener = p.server_ia.listen(4, DAT_PSP_PROVIDER_FLAG);
   must(p.client.try_connect(listener.service));
-  DAT_CR_PARAM request{};
-  must(dat_cr_query(listener.requests.expect_request(), DAT_CR_FIELD_ALL, &request));
-  p.server.handle = request.local_ep_handle;
+  p.server.handle = query_request(listener.requests.expect_request()).local_ep_handle;
   DAT_EP_PARAM param{.pz_handle = p.server.pz, .connect_evd_handle = p.server.connection};
   must(dat_ep_modify(p.server, DAT_EP_FIELD_PZ_HANDLE | DAT_EP_FIELD_CONNECT_EVD_HANDLE, &param));
   check_row(p.server, DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING,
@@ -108,17 +103,10 @@ TEST_CASE("a connecting endpoint refuses what its state forbids", "[ST-5]") {
 }
 
 TEST_CASE("an accepting endpoint refuses what its state forbids", "[ST-6]") {
-  Child client([](const Channel& parent) {
-    Ia ia;
-    must(ia.ep().try_connect(parent.get<Service>()));
-    parent.await();
-  });
-  Ia ia;
-  const Ep ep = ia.ep();
-  client.put(ia.listener().service);
-  const DAT_CR_HANDLE request = ia.listener().requests.expect_request();
-  client.stop();
-  must(ep.try_accept(request));
+  RemoteRequest r;
+  const Ep& ep = r.ep;
+  r.peer.stop();
+  must(ep.try_accept(r.request));
   sleep_for(moment());
   if (ep.state() == DAT_EP_STATE_CONNECTED) skip("the device accepts without the peer's help");
 

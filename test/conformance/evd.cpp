@@ -63,10 +63,7 @@ TEST_CASE("one EVD serves every stream of both ends of a connection", "[CL-19][E
   const Evd all = ia.evd(DAT_EVD_DEFAULT_FLAG | kSoftware);
   const Ep client = ia.ep({.receives = all, .requests = all, .connection = all});
   const Ep server = ia.ep({.receives = all, .requests = all, .connection = all});
-  Service service = ia.service(0);
-  DAT_PSP_HANDLE psp = DAT_HANDLE_NULL;
-  must(dat_psp_create_any(ia, &service.qualifier, all, DAT_PSP_CONSUMER_FLAG, &psp));
-  must(client.try_connect(service));
+  must(client.try_connect(ia.listen(all).service));
   must(server.try_accept(all.expect_request()));
   all.expect(DAT_CONNECTION_EVENT_ESTABLISHED);
   all.expect(DAT_CONNECTION_EVENT_ESTABLISHED);
@@ -155,15 +152,11 @@ TEST_CASE("an EVD resizes with completions inside and traffic flowing", "[EVD-6]
   constexpr DAT_COUNT kDepth = 32;
   const std::size_t count = scaled(20'000, 500);
   Pair p;
-  std::atomic<bool> done{false};
-  Task resizer([&] {
-    for (DAT_COUNT turn = 0; !done; ++turn) {
-      must(dat_evd_resize(p.server.receives, kDepth + turn * 37 % 300));
-      must(dat_evd_resize(p.client.requests, kDepth + turn * 53 % 300));
-      sleep_for(50);
-    }
-  });
-  Task traffic([&] {
+  const auto resize = [&](int turn) {
+    must(dat_evd_resize(p.server.receives, kDepth + turn * 37 % 300));
+    must(dat_evd_resize(p.client.requests, kDepth + turn * 53 % 300));
+  };
+  while_disturbed(resize, [&] {
     for (Cookie i = 0; i < count + kDepth; ++i) {
       if (i >= kDepth) {
         p.server.receives.expect_done(i - kDepth);
@@ -173,9 +166,6 @@ TEST_CASE("an EVD resizes with completions inside and traffic flowing", "[EVD-6]
       p.client.send({}, i);
     }
   });
-  CHECK_NOTHROW(traffic.join());
-  done = true;
-  resizer.join();
   p.server_ia.async.expect_empty();
 }
 
@@ -191,16 +181,14 @@ TEST_CASE("freeing an EVD discards its events and leaves its CNO", "[EVD-8]") {
 TEST_CASE("an EVD that a service point or the IA feeds cannot be freed", "[EVD-9][EVD-E5]") {
   Ia ia;
   const Listener listener = ia.listen();
-  const Evd reserved = ia.evd(DAT_EVD_CR_FLAG);
-  DAT_RSP_HANDLE rsp = DAT_HANDLE_NULL;
-  must(dat_rsp_create(ia, ia.unused_service().qualifier, ia.ep(), reserved, &rsp));
-  for (const Evd& evd : {listener.requests, reserved, ia.async}) {
+  const Listener rsp = ia.reserve(ia.ep());
+  for (const Evd& evd : {listener.requests, rsp.requests, ia.async}) {
     check_error(dat_evd_free(evd), DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_IN_USE);
   }
   must(dat_psp_free(listener.handle));
-  must(dat_rsp_free(rsp));
+  must(dat_rsp_free(rsp.handle));
   must(dat_evd_free(listener.requests));
-  must(dat_evd_free(reserved));
+  must(dat_evd_free(rsp.requests));
 }
 
 TEST_CASE("threads that dequeue together get each event once", "[EVD-12]") {

@@ -32,15 +32,13 @@ struct Zoo {
     const Listener listener = ia.listen();
     must(caller.ep().try_connect(listener.service));
     const DAT_CR_HANDLE request = listener.requests.expect_request();
-    DAT_RSP_HANDLE rsp = DAT_HANDLE_NULL;
-    must(dat_rsp_create(ia, ia.unused_service().qualifier, ia.ep(), listener.requests, &rsp));
     objects = {
         {request, DAT_HANDLE_TYPE_CR, DAT_INVALID_HANDLE_CR, Query<dat_cr_query>::call,
          DAT_CR_FIELD_ALL, dat_cr_reject},
         {listener.handle, DAT_HANDLE_TYPE_PSP, DAT_INVALID_HANDLE_PSP, Query<dat_psp_query>::call,
          DAT_PSP_FIELD_ALL, dat_psp_free},
-        {rsp, DAT_HANDLE_TYPE_RSP, DAT_INVALID_HANDLE_RSP, Query<dat_rsp_query>::call,
-         DAT_RSP_FIELD_ALL, dat_rsp_free},
+        {ia.reserve(ia.ep()).handle, DAT_HANDLE_TYPE_RSP, DAT_INVALID_HANDLE_RSP,
+         Query<dat_rsp_query>::call, DAT_RSP_FIELD_ALL, dat_rsp_free},
         {ia.ep(), DAT_HANDLE_TYPE_EP, DAT_INVALID_HANDLE_EP, Query<dat_ep_query>::call,
          DAT_EP_FIELD_ALL, dat_ep_free},
         {ia.srq(4), DAT_HANDLE_TYPE_SRQ, DAT_INVALID_HANDLE_SRQ, Query<dat_srq_query>::call,

@@ -13,7 +13,7 @@ namespace test {
 namespace {
 
 bool enter_empty_network() {
-  if (unshare(CLONE_NEWNET) != 0 && unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0) return false;
+  if (!enter_namespace(CLONE_NEWNET)) return false;
   ifreq loopback{};
   std::strcpy(loopback.ifr_name, "lo");
   loopback.ifr_flags = IFF_UP;

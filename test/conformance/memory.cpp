@@ -5,27 +5,10 @@
 #include <algorithm>
 
 #include "test/support/fixtures.hpp"
+#include "test/support/mapping.hpp"
 
 namespace test {
 namespace {
-
-class Mapping {
- public:
-  explicit Mapping(std::size_t size, int protection = PROT_READ | PROT_WRITE,
-                   int flags = MAP_PRIVATE | MAP_ANONYMOUS, int file = -1)
-      : size_(size), data_(mmap(nullptr, size, protection, flags, file, 0)) {
-    expect(data_ != MAP_FAILED, "mmap works");
-  }
-  Mapping(const Mapping&) = delete;
-  Mapping& operator=(const Mapping&) = delete;
-  ~Mapping() { munmap(data_, size_); }
-
-  std::uint8_t* data() const { return static_cast<std::uint8_t*>(data_); }
-
- private:
-  std::size_t size_;
-  void* data_;
-};
 
 const std::size_t kPage = sysconf(_SC_PAGESIZE);
 
@@ -147,8 +130,7 @@ TEST_CASE("shared memory of any kind can be registered and reached", "[LMR-3][LM
   RemotePair p([&](const Ep& ep, const Channel& parent) {
     const int file = has_file ? memfd_create("shared", MFD_CLOEXEC) : -1;
     REQUIRE((!has_file || ftruncate(file, kSize) == 0));
-    const Mapping mapping(kSize, PROT_READ | PROT_WRITE,
-                          MAP_SHARED | (has_file ? 0 : MAP_ANONYMOUS), file);
+    const Mapping mapping(kSize, MAP_SHARED, file);
     const Region region = share(*ep.ia, mapping.data() + skew, kSize - 2 * skew).region();
     parent.put(region.remote());
     parent.await();
@@ -250,7 +232,7 @@ TEST_CASE("LMRs made and freed for each message never repeat a recent key", "[CL
 
 TEST_CASE("an LMR of several gigabytes is reached at its far end", "[LMR-1][LMR-5]") {
   constexpr std::size_t kSize = 5 * 1024 * kMiB;
-  const Mapping mapping(kSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE);
+  const Mapping mapping(kSize, MAP_PRIVATE | MAP_NORESERVE);
   Pair p;
   if (p.server_ia.device() == "verbs") skip("an adapter would pin all of it");
   const Region huge = p.server_ia.enroll(mapping.data(), kSize);

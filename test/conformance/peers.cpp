@@ -18,8 +18,8 @@ TEST_CASE("a killed peer breaks the connection and flushes what was posted", "[O
   for (Cookie i = 0; i < 4; ++i) p.ep.receive({}, i);
   const std::size_t sends = p.ia.promises("waits_for_receive") ? p.ep.clog() : 0;
   Task waiter([&] {
-    if (p.ia.device() == "shm") p.ep.expect(DAT_CONNECTION_EVENT_BROKEN);
-    if (p.ia.device() != "shm") p.ep.connection.expect_end();
+    if (p.ia.device() != "shm") return p.ep.connection.expect_end();
+    p.ep.expect(DAT_CONNECTION_EVENT_BROKEN);
   });
   waiter.await_sleep();
   p.peer.kill();
@@ -113,19 +113,11 @@ TEST_CASE("a listener's death ends the connect that waits on it", "[OUT-3]") {
 }
 
 TEST_CASE("accepting a dead process's request fails", "[OUT-6]") {
-  Child client([](const Channel& parent) {
-    Ia ia;
-    must(ia.ep().try_connect(parent.get<Service>()));
-    parent.await();
-  });
-  Ia ia;
-  const Ep ep = ia.ep();
-  client.put(ia.listener().service);
-  const DAT_CR_HANDLE request = ia.listener().requests.expect_request();
-  client.kill();
+  RemoteRequest r;
+  r.peer.kill();
   sleep_for(moment());
-  must(ep.try_accept(request));
-  ep.expect(DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
+  must(r.ep.try_accept(r.request));
+  r.ep.expect(DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
 }
 
 TEST_CASE("leaving needs no help from a stopped peer", "[DISC-2][EP-12][IA-6]") {

@@ -12,12 +12,6 @@ DAT_RETURN listen_on(const Ia& ia, DAT_CONN_QUAL qualifier, DAT_EVD_HANDLE reque
   return dat_psp_create(ia, qualifier, requests, static_cast<DAT_PSP_FLAGS>(flags), &psp);
 }
 
-DAT_EP_HANDLE local_ep(DAT_CR_HANDLE request) {
-  DAT_CR_PARAM param{};
-  must(dat_cr_query(request, DAT_CR_FIELD_LOCAL_EP_HANDLE, &param));
-  return param.local_ep_handle;
-}
-
 void expect_nobody_at(Ia& ia, const Service& service, Where where = Where()) {
   const Ep ep = ia.ep();
   must(ep.try_connect(service), where);
@@ -111,8 +105,7 @@ TEST_CASE("requests past the backlog are refused and nothing overflows",
 TEST_CASE("a request that finds the EVD full of other events is refused", "[ASYNC-7]") {
   Strangers p;
   const Evd events = p.server_ia.evd(DAT_EVD_CR_FLAG | DAT_EVD_SOFTWARE_FLAG, 1);
-  const Service service = p.server_ia.unused_service();
-  must(listen_on(p.server_ia, service.qualifier, events));
+  const Service service = p.server_ia.listen(events).service;
   events.post(1);
   expect_nobody_at(p.client_ia, service);
   p.server_ia.async.expect_empty();
@@ -140,7 +133,7 @@ TEST_CASE("a PSP makes the endpoint when asked", "[PSP-4][PSP-E5][CR-2][CR-4][CR
   must(p.client.try_connect(listener.service));
   const DAT_CR_HANDLE request = listener.requests.expect_request();
   Ep made = p.server;
-  made.handle = local_ep(request);
+  made.handle = query_request(request).local_ep_handle;
 
   DAT_EP_PARAM param = made.query();
   CHECK(param.ep_state == DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING);
@@ -196,47 +189,43 @@ TEST_CASE("a service point with bad arguments is refused", "[PSP-E3][PSP-E4][GEN
 
 /// The server's endpoint, reserved.
 struct Reservation : Strangers {
-  Reservation() { must(dat_rsp_create(server_ia, service.qualifier, server, requests, &rsp)); }
-
   DAT_CR_HANDLE arrive() const {
-    must(client.try_connect(service));
+    must(client.try_connect(rsp.service));
     const auto data =
-        requests.expect(DAT_CONNECTION_REQUEST_EVENT).event_data.cr_arrival_event_data;
-    CHECK(data.sp_handle.rsp_handle == rsp);
+        rsp.requests.expect(DAT_CONNECTION_REQUEST_EVENT).event_data.cr_arrival_event_data;
+    CHECK(data.sp_handle.rsp_handle == rsp.handle);
     return data.cr_handle;
   }
 
-  Service service = server_ia.unused_service();
-  Evd requests = server_ia.evd(DAT_EVD_CR_FLAG);
-  DAT_RSP_HANDLE rsp = DAT_HANDLE_NULL;
+  Listener rsp = server_ia.reserve(server);
 };
 
 TEST_CASE("an RSP yields one request for its endpoint",
           "[RSP-1][RSP-4][PSP-7][CR-2][ST-10][EVT-4]") {
   Reservation r;
   DAT_RSP_PARAM param{};
-  must(dat_rsp_query(r.rsp, DAT_RSP_FIELD_ALL, &param));
+  must(dat_rsp_query(r.rsp.handle, DAT_RSP_FIELD_ALL, &param));
   CHECK(param.ia_handle == r.server_ia.handle);
-  CHECK(param.conn_qual == r.service.qualifier);
-  CHECK(param.evd_handle == r.requests.handle);
+  CHECK(param.conn_qual == r.rsp.service.qualifier);
+  CHECK(param.evd_handle == r.rsp.requests.handle);
   CHECK(param.ep_handle == r.server.handle);
 
   const DAT_CR_HANDLE request = r.arrive();
-  CHECK(local_ep(request) == r.server.handle);
-  expect_nobody_at(r.client_ia, r.service);
+  CHECK(query_request(request).local_ep_handle == r.server.handle);
+  expect_nobody_at(r.client_ia, r.rsp.service);
   must(dat_cr_accept(request, nullptr, 0, nullptr));
   r.server.expect(DAT_CONNECTION_EVENT_ESTABLISHED);
   r.client.expect(DAT_CONNECTION_EVENT_ESTABLISHED);
-  must(dat_rsp_free(r.rsp));
+  must(dat_rsp_free(r.rsp.handle));
   expect_working(r.client, r.server);
 }
 
 TEST_CASE("an RSP's endpoint comes back when it is not used", "[RSP-3][CR-4][ST-10]") {
   Reservation r;
-  SECTION("freed before a request") { must(dat_rsp_free(r.rsp)); }
+  SECTION("freed before a request") { must(dat_rsp_free(r.rsp.handle)); }
   SECTION("rejected") {
     const DAT_CR_HANDLE request = r.arrive();
-    must(dat_rsp_free(r.rsp));
+    must(dat_rsp_free(r.rsp.handle));
     CHECK(r.server.state() == DAT_EP_STATE_PASSIVE_CONNECTION_PENDING);
     must(dat_cr_reject(request));
     r.client.expect(DAT_CONNECTION_EVENT_PEER_REJECTED);
@@ -248,20 +237,17 @@ TEST_CASE("an RSP's endpoint comes back when it is not used", "[RSP-3][CR-4][ST-
 TEST_CASE("a spent RSP that is never freed blocks nothing", "[RSP-4]") {
   Reservation r;
   must(dat_cr_reject(r.arrive()));
-  must(dat_evd_free(r.requests));
+  must(dat_evd_free(r.rsp.requests));
   must(dat_ep_free(r.server));
-  must(listen_on(r.server_ia, r.service.qualifier, r.server_ia.evd(DAT_EVD_CR_FLAG)));
-  must(dat_rsp_free(r.rsp));
+  must(listen_on(r.server_ia, r.rsp.service.qualifier, r.server_ia.evd(DAT_EVD_CR_FLAG)));
+  must(dat_rsp_free(r.rsp.handle));
 }
 
 TEST_CASE("an RSP with no endpoint makes one", "[RSP-2]") {
   Strangers p;
-  const Service service = p.server_ia.unused_service();
-  const Evd requests = p.server_ia.evd(DAT_EVD_CR_FLAG);
-  DAT_RSP_HANDLE rsp = DAT_HANDLE_NULL;
-  must(dat_rsp_create(p.server_ia, service.qualifier, nullptr, requests, &rsp));
-  must(p.client.try_connect(service));
-  const Ep made{.handle = local_ep(requests.expect_request())};
+  const Listener rsp = p.server_ia.reserve(DAT_HANDLE_NULL);
+  must(p.client.try_connect(rsp.service));
+  const Ep made{.handle = query_request(rsp.requests.expect_request()).local_ep_handle};
   CHECK(made.query().ia_handle == p.server_ia.handle);
 }
 

@@ -1,5 +1,4 @@
 // Growing and shrinking an SRQ that is in use.
-#include <atomic>
 #include <set>
 
 #include "test/support/fixtures.hpp"
@@ -61,14 +60,8 @@ TEST_CASE("one thread resizes an SRQ while another refills it", "[SRQ-30][THR-1]
   constexpr DAT_COUNT kPosted = 16;
   SrqFarm farm(2, kPosted);
   farm.stock(kPosted);
-  std::atomic<bool> done{false};
-  Task resizer([&] {
-    for (DAT_COUNT turn = 0; !done; ++turn) {
-      must(dat_srq_resize(farm.srq, kPosted + turn * 61 % 500));
-      sleep_for(50);
-    }
-  });
-  Task traffic([&] {
+  const auto resize = [&](int turn) { must(dat_srq_resize(farm.srq, kPosted + turn * 61 % 500)); };
+  while_disturbed(resize, [&] {
     for (std::size_t lap = 0; lap < scaled(1000, 20); ++lap) {
       for (int i = 0; i < kPosted; ++i) farm.clients[i % 2].send({});
       unsigned cookies = 0;
@@ -80,9 +73,6 @@ TEST_CASE("one thread resizes an SRQ while another refills it", "[SRQ-30][THR-1]
       }
     }
   });
-  CHECK_NOTHROW(traffic.join());
-  done = true;
-  resizer.join();
 }
 
 }  // namespace

@@ -111,10 +111,7 @@ class Receiver {
           {ia_.ep({.depth = 1, .srq = srq_, .receives = events_, .connection = events_})});
     }
     for (Cookie slot = 0; slot < kLargestSrq; ++slot) free_slots_.push_back(slot);
-    Service service = ia_.service(0);
-    DAT_PSP_HANDLE psp = DAT_HANDLE_NULL;
-    must(dat_psp_create_any(ia_, &service.qualifier, events_, DAT_PSP_CONSUMER_FLAG, &psp));
-    senders.put(service);
+    senders.put(ia_.listen(events_).service);
   }
 
   void run(std::size_t total) {
@@ -194,9 +191,8 @@ class Receiver {
       return receive(event.event_data.dto_completion_event_data);
     }
     if (event.event_number == DAT_CONNECTION_REQUEST_EVENT) {
-      DAT_CR_PARAM param{};
       const DAT_CR_HANDLE request = event.event_data.cr_arrival_event_data.cr_handle;
-      must(dat_cr_query(request, DAT_CR_FIELD_ALL, &param));
+      const DAT_CR_PARAM param = query_request(request);
       Stream& stream = streams_.at(static_cast<const Label*>(param.private_data)->endpoint);
       stream.waiting = request;
       answer(stream);

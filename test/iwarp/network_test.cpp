@@ -1,9 +1,7 @@
 // Two hosts and the cable between them: network namespaces, joined by veth.
 #include <sched.h>
-#include <unistd.h>
 
 #include <cstdlib>
-#include <fstream>
 
 #include "test/support/fixtures.hpp"
 
@@ -12,14 +10,6 @@ namespace {
 
 bool run(const std::string& command) {
   return std::system(("PATH=$PATH:/usr/sbin:/sbin; " + command).c_str()) == 0;
-}
-
-/// Gives this process a network of its own, and the right to arrange it.
-bool isolate() {
-  if (unshare(CLONE_NEWNET) == 0) return true;
-  const uid_t user = geteuid();
-  return unshare(CLONE_NEWUSER | CLONE_NEWNET) == 0 &&
-         (std::ofstream("/proc/self/uid_map") << "0 " << user << " 1" << std::flush);
 }
 
 struct Addresses {
@@ -40,7 +30,8 @@ using Host = std::function<void(Ia& ia, const Channel& other)>;
 /// Runs each function in a process on a host of its own, whose interface is called "wire".
 void on_two_hosts(const Addresses& addresses, const Host& near, const Host& far) {
   Child outer([&](const Channel& parent) {
-    const bool able = isolate() && run("ip link add probe type veth 2>/dev/null");
+    const bool able =
+        enter_namespace(CLONE_NEWNET) && run("ip link add probe type veth 2>/dev/null");
     parent.put(able);
     if (!able) return;
     Child inner([&](const Channel& channel) {

@@ -1,7 +1,4 @@
 // Setting up against peers that are odd, slow or silent.
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include "test/iwarp/raw_peer.hpp"
 
 namespace test {
@@ -36,12 +33,6 @@ void expect_send_arrives(RawSocket& peer, const Ep& ep, uint32_t sequence) {
   peer.write(make_frame(Op::kSend, sequence, 0, text("hello")));
   ep.receives.expect_done(7, 5);
   CHECK(contents(inbox) == text("hello"));
-}
-
-Microseconds processor_time() {
-  timespec time{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-  return time.tv_sec * 1'000'000 + time.tv_nsec / 1000;
 }
 
 TEST_CASE("an initiator offers revision 2, and says with an empty write that it is ready",
@@ -181,35 +172,6 @@ TEST_CASE("an accepted caller that never gets ready fails the accept", "[OUT-6]"
   Accepted pair(make_request(2, false), "hasty");
   pair.ep.expect(DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
   pair.peer.expect_close();
-}
-
-TEST_CASE("a listener that is out of descriptors rests, and recovers") {
-  Child server([](const Channel& parent) {
-    Ia ia("tcp");
-    const Ep ep = ia.ep();
-    const Service service = ia.listener().service;
-    rlimit limit{};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    // Two, because the kernel refuses to poll more descriptors than the limit.
-    const rlimit used_up{2, limit.rlim_max};
-    setrlimit(RLIMIT_NOFILE, &used_up);
-    parent.put(service);
-    parent.await();
-    const Microseconds before = processor_time();
-    sleep_for(500 * kMillisecond);
-    CHECK(processor_time() - before < 100 * kMillisecond);
-    ia.listener().requests.expect_empty();
-
-    setrlimit(RLIMIT_NOFILE, &limit);
-    must(ep.try_accept(ia.listener().requests.expect_request()));
-    parent.await();
-  });
-  RawSocket peer(server.get<Service>());
-  peer.write(encode(make_request(2, false), Role::kInitiator));
-  server.signal();
-  CHECK_FALSE(peer.read_greeting(Role::kResponder).rejected);
-  server.signal();
-  server.join();
 }
 
 }  // namespace

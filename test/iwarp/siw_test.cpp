@@ -19,8 +19,7 @@ struct Meeting {
       const Listener& listener = ia.listener();
       Task call([&] { expect(siw.connect(listener.service, question) == answer, "siw hears us"); });
       const DAT_CR_HANDLE request = listener.requests.expect_request();
-      DAT_CR_PARAM heard{};
-      must(dat_cr_query(request, DAT_CR_FIELD_ALL, &heard));
+      const DAT_CR_PARAM heard = query_request(request);
       CHECK(private_data_of(heard.private_data, heard.private_data_size) == question);
       must(ep.try_accept(request, answer));
       ep.expect(DAT_CONNECTION_EVENT_ESTABLISHED);

@@ -11,6 +11,7 @@
 
 #include "test/reliability/seccomp.hpp"
 #include "test/support/fixtures.hpp"
+#include "test/support/mapping.hpp"
 
 namespace test {
 namespace {
@@ -88,14 +89,13 @@ TEST_CASE("transfers work where seccomp denies direct copies") {
 }
 
 TEST_CASE("transfers work between PID namespaces") {
-  const auto enter = [] {
-    return unshare(CLONE_NEWPID) == 0 || unshare(CLONE_NEWUSER | CLONE_NEWPID) == 0;
-  };
-  if (!Child([&](const Channel& parent) { parent.put(enter()); }).get<bool>()) {
+  if (!Child([](const Channel& parent) {
+         parent.put(enter_namespace(CLONE_NEWPID));
+       }).get<bool>()) {
     skip("this user cannot make a PID namespace");
   }
   check_transfers(freely, [&](const Work& work) {
-    enter();
+    enter_namespace(CLONE_NEWPID);
     Child([&](const Channel&) {
       expect(getpid() == 1, "the namespace is new");
       work();
@@ -183,8 +183,8 @@ TEST_CASE("registration knows each page's rights on a kernel that cannot be aske
     // Enough mappings that their list takes many reads. Every other page is read-only.
     constexpr std::size_t kPages = 400;
     const std::size_t page = getpagesize();
-    auto* pages = static_cast<char*>(
-        mmap(nullptr, kPages * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    const Mapping mapping(kPages * page);
+    std::uint8_t* const pages = mapping.data();
     for (std::size_t i = 1; i < kPages; i += 2) mprotect(pages + i * page, page, PROT_READ);
     mprotect(pages + 200 * page, page, PROT_NONE);
     munmap(pages + 300 * page, page);

@@ -1,9 +1,11 @@
 // Deaths that are easy to miss, or to believe too soon.
-#include <sys/mman.h>
 #include <unistd.h>
+
+#include <algorithm>
 #include <csignal>
 
 #include "test/support/fixtures.hpp"
+#include "test/support/mapping.hpp"
 
 namespace test {
 namespace {
@@ -42,9 +44,8 @@ TEST_CASE("a writer that is being killed touches nothing after dat_lmr_free") {
       }
       pause();
     });
-    // Fresh pages, which make each copy slow.
-    void* memory = mmap(nullptr, kSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    const Region target = p.ia.enroll(memory, kSize);
+    const Mapping memory(kSize);  // Fresh pages, which make each copy slow.
+    const Region target = p.ia.enroll(memory.data(), kSize);
     sleep_for(5 * kMillisecond);  // With no caller polling, the peer copies by itself.
     p.peer.put(target.remote());
     eventually([&] { return target.peek(0) != 0; });
@@ -58,7 +59,6 @@ TEST_CASE("a writer that is being killed touches nothing after dat_lmr_free") {
     p.peer.kill();
     CHECK(
         std::none_of(untouched.begin(), untouched.end(), [&](auto at) { return target.peek(at); }));
-    munmap(memory, kSize);
   }
 }
 

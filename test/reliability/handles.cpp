@@ -15,8 +15,6 @@ using Kinds = std::map<std::string, DAT_HANDLE>;
 Kinds one_of_each(Ia& ia) {
   const Listener listener = ia.listen();
   must(ia.ep().try_connect(listener.service));
-  DAT_RSP_HANDLE rsp = DAT_HANDLE_NULL;
-  must(dat_rsp_create(ia, ia.unused_service().qualifier, ia.ep(), listener.requests, &rsp));
   return {{"ia", ia},
           {"pz", ia.pz},
           {"lmr", ia.region(8).lmr},
@@ -26,7 +24,7 @@ Kinds one_of_each(Ia& ia) {
           {"ep", ia.ep()},
           {"srq", ia.srq(4)},
           {"psp", listener.handle},
-          {"rsp", rsp},
+          {"rsp", ia.reserve(ia.ep()).handle},
           {"cr", listener.requests.expect_request()}};
 }
 

@@ -54,7 +54,6 @@ TEST_CASE_METHOD(Wheel, "busy peers do not starve a quiet one") {
       }
     }
   }
-  SUCCEED();
 }
 
 TEST_CASE_METHOD(Wheel, "the others are still heard as peers leave one by one") {

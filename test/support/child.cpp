@@ -1,6 +1,7 @@
 #include "test/support/child.hpp"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -10,6 +11,7 @@
 #include <csignal>
 #include <cstdio>
 #include <exception>
+#include <fstream>
 
 #include "test/support/catch.hpp"
 #include "test/support/timing.hpp"
@@ -98,6 +100,13 @@ void Child::stop() const {
 
 void Child::resume() const {
   expect(pid_ != 0 && ::kill(pid_, SIGCONT) == 0, "the child is alive");
+}
+
+bool enter_namespace(int kind) {
+  if (unshare(kind) == 0) return true;
+  const uid_t user = geteuid();
+  return unshare(CLONE_NEWUSER | kind) == 0 &&
+         (std::ofstream("/proc/self/uid_map") << "0 " << user << " 1" << std::flush);
 }
 
 }  // namespace test

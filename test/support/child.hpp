@@ -57,4 +57,8 @@ class Child : public Channel {
   pid_t pid_;
 };
 
+/// Enters a new namespace of that CLONE_NEW kind, with the right to arrange it, or returns false.
+/// For a child that has no thread yet.
+bool enter_namespace(int kind);
+
 }  // namespace test

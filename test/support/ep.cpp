@@ -14,6 +14,12 @@ void* bytes(std::string_view text) { return const_cast<char*>(text.data()); }
 
 }  // namespace
 
+DAT_CR_PARAM query_request(DAT_CR_HANDLE request, Where where) {
+  DAT_CR_PARAM param{};
+  must(dat_cr_query(request, DAT_CR_FIELD_ALL, &param), where);
+  return param;
+}
+
 Region Ep::region(std::size_t size, unsigned privileges) const {
   return ia->region(size, privileges, pz);
 }

@@ -21,6 +21,8 @@ struct Service {
   DAT_IA_ADDRESS_PTR ia_address() { return reinterpret_cast<DAT_IA_ADDRESS_PTR>(&address); }
 };
 
+DAT_CR_PARAM query_request(DAT_CR_HANDLE request, Where where = Where());
+
 struct Ep {
   Ia* ia = nullptr;
   DAT_EP_HANDLE handle = DAT_HANDLE_NULL;

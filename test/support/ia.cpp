@@ -150,8 +150,18 @@ Service Ia::service(DAT_CONN_QUAL qualifier) const {
 }
 
 Listener Ia::listen(DAT_COUNT backlog, DAT_PSP_FLAGS flags) const {
-  Listener made{DAT_HANDLE_NULL, evd(DAT_EVD_CR_FLAG, backlog), service(0)};
+  return listen(evd(DAT_EVD_CR_FLAG, backlog), flags);
+}
+
+Listener Ia::listen(Evd requests, DAT_PSP_FLAGS flags) const {
+  Listener made{DAT_HANDLE_NULL, requests, service(0)};
   must(dat_psp_create_any(handle, &made.service.qualifier, made.requests, flags, &made.handle));
+  return made;
+}
+
+Listener Ia::reserve(DAT_EP_HANDLE ep) const {
+  Listener made{DAT_HANDLE_NULL, evd(DAT_EVD_CR_FLAG), unused_service()};
+  must(dat_rsp_create(handle, made.service.qualifier, ep, made.requests, &made.handle));
   return made;
 }
 

@@ -32,7 +32,7 @@ struct EpSpec {
 };
 
 struct Listener {
-  DAT_PSP_HANDLE handle;
+  DAT_HANDLE handle;  ///< A PSP or an RSP.
   Evd requests;
   Service service;
 };
@@ -75,6 +75,9 @@ class Ia {
 
   Service service(DAT_CONN_QUAL qualifier) const;
   Listener listen(DAT_COUNT backlog = 16, DAT_PSP_FLAGS flags = DAT_PSP_CONSUMER_FLAG) const;
+  Listener listen(Evd requests, DAT_PSP_FLAGS flags = DAT_PSP_CONSUMER_FLAG) const;
+  /// An RSP on an unused qualifier.
+  Listener reserve(DAT_EP_HANDLE ep) const;
   /// One listener, made on first use, for tests that do not care which.
   const Listener& listener();
   /// A service on which nothing listens.

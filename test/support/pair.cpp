@@ -73,4 +73,15 @@ RemotePair::RemotePair(const Script& script, const EpSpec& spec)
   peer.await();
 }
 
+RemoteRequest::RemoteRequest()
+    : peer([](const Channel& parent) {
+        Ia own;
+        must(own.ep().try_connect(parent.get<Service>()));
+        parent.await();
+      }),
+      ep(ia.ep()) {
+  peer.put(ia.listener().service);
+  request = ia.listener().requests.expect_request();
+}
+
 }  // namespace test

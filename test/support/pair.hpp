@@ -46,4 +46,14 @@ struct RemotePair {
   Ep ep;
 };
 
+/// A child process's connection request, not yet answered, and an endpoint to accept it on.
+struct RemoteRequest {
+  RemoteRequest();
+
+  Child peer;  // First, as above.
+  Ia ia;
+  Ep ep;
+  DAT_CR_HANDLE request;
+};
+
 }  // namespace test

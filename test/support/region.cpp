@@ -61,7 +61,7 @@ ORDERED_BY_PEER void Region::wipe() const {
   // Volatile, or the compiler calls memset, which ThreadSanitizer intercepts.
   std::size_t i = 0;
   for (; size - i >= kWord; i += kWord) *reinterpret_cast<volatile Word*>(data + i) = 0;
-  for (; i < size; ++i) poke(i, 0);
+  for (; i < size; ++i) *static_cast<volatile std::uint8_t*>(data + i) = 0;
 }
 
 ORDERED_BY_PEER bool Region::blank() const {
@@ -78,10 +78,6 @@ ORDERED_BY_PEER std::uint8_t Region::peek(std::size_t offset) const {
 
 ORDERED_BY_PEER std::uint32_t Region::peek_word(std::size_t offset) const {
   return __atomic_load_n(reinterpret_cast<const std::uint32_t*>(data + offset), __ATOMIC_ACQUIRE);
-}
-
-ORDERED_BY_PEER void Region::poke(std::size_t offset, std::uint8_t value) const {
-  __atomic_store_n(data + offset, value, __ATOMIC_RELEASE);
 }
 
 Iov::Iov(const std::vector<Region>& regions) {

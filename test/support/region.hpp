@@ -37,10 +37,9 @@ struct Region {
   void wipe() const;
   bool blank() const;
 
-  /// Atomic access to a byte or an aligned word that a transfer may be storing.
+  /// An atomic load of a byte or an aligned word that a transfer may be storing.
   std::uint8_t peek(std::size_t offset) const;
   std::uint32_t peek_word(std::size_t offset) const;
-  void poke(std::size_t offset, std::uint8_t value) const;
 };
 
 /// A scatter/gather list.

@@ -56,4 +56,13 @@ void Task::await_sleep() const {
   });
 }
 
+void while_disturbed(const std::function<void(int)>& disturb, const std::function<void()>& work) {
+  Task worker(work);
+  for (int turn = 0; !worker.finished(); ++turn) {
+    disturb(turn);
+    sleep_for(50);
+  }
+  worker.join();
+}
+
 }  // namespace test

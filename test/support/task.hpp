@@ -36,4 +36,8 @@ class Task {
   bool joined_ = false;
 };
 
+/// Runs `work` as a Task, and calls `disturb` with turns 0, 1, 2... until it has ended.
+void while_disturbed(const std::function<void(int turn)>& disturb,
+                     const std::function<void()>& work);
+
 }  // namespace test

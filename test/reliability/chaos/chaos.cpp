@@ -1,6 +1,5 @@
 // Member processes talk to each other at random, while this one kills, stops and replaces them.
 // $UDAPL_CHAOS_KILLS and $UDAPL_CHAOS_SEED choose the run; docs/reliability.md has an example.
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include "test/reliability/census.hpp"
 #include "test/reliability/chaos/crew.hpp"
 #include "test/support/fixtures.hpp"
+#include "test/support/mapping.hpp"
 
 namespace test::chaos {
 namespace {
@@ -85,17 +85,6 @@ class Director {
   }
 
  private:
-  struct Unmap {
-    void operator()(Board* board) const { munmap(board, sizeof *board); }
-  };
-
-  static Board* map_board() {
-    void* memory =
-        mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    expect(memory != MAP_FAILED, "there is memory for the board");
-    return static_cast<Board*>(memory);
-  }
-
   void fill(unsigned index) {
     Seat& seat = board_->seats[index];
     const std::uint64_t member = seat.member = ++births_ * kSeats + index;
@@ -144,7 +133,8 @@ class Director {
   }
 
   Dice dice_;
-  std::unique_ptr<Board, Unmap> board_{map_board()};
+  Mapping shared_{sizeof(Board), MAP_SHARED};
+  Board* board_ = reinterpret_cast<Board*>(shared_.data());
   std::array<std::optional<Child>, kSeats> members_;
   std::uint64_t births_ = 0;
   std::uint32_t roll_calls_ = 0;

@@ -48,8 +48,7 @@ Connection::Connection(Context& context, const Ep& ep, Service service)
 
 Connection::Connection(Context& context, const Ep& ep, DAT_CR_HANDLE request)
     : Connection(context, ep, false) {
-  DAT_CR_PARAM param{};
-  must(dat_cr_query(request, DAT_CR_FIELD_ALL, &param));
+  const DAT_CR_PARAM param = query_request(request);
   peer_ = greeting_in(param.private_data, param.private_data_size);
   serial_ = peer_.serial;
   must(ep_.try_accept(request, as_text(greeting())));
@@ -105,12 +104,11 @@ void Connection::write_and_read_back() {
   ep_.read(split(read.to_check), target, read.cookie);
 }
 
-bool Connection::post_receive() {
-  if (shares_receives_ || !has_ep_ || receives_.size() >= kDepth / 2) return false;
+void Connection::post_receive() {
+  if (shares_receives_ || !has_ep_ || receives_.size() >= kDepth / 2) return;
   const Posted& posted =
       receives_.emplace_back(Posted{++context_.cookies, context_.buffers.take()});
   ep_.receive(split(*posted.buffer), posted.cookie);
-  return true;
 }
 
 void Connection::revoke_window() {

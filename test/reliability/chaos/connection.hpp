@@ -45,7 +45,7 @@ class Connection {
   // Each of these does nothing where the state or a full queue forbids it.
   void send();
   void write_and_read_back();
-  bool post_receive();
+  void post_receive();
   void revoke_window();
   void disconnect(DAT_CLOSE_FLAGS flags);
   /// These two leave its events in the EVD.

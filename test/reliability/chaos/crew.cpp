@@ -21,10 +21,7 @@ Crew::Crew(Board& board, Ia& ia, std::uint64_t member, unsigned index, std::uint
       ia_(ia),
       evd_(ia.evd(DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG | DAT_EVD_CR_FLAG, kShortestEvd)),
       srq_(ia.srq(kLargestSrq)) {
-  DAT_CONN_QUAL qualifier = 0;
-  DAT_PSP_HANDLE psp = DAT_HANDLE_NULL;
-  must(dat_psp_create_any(ia, &qualifier, evd_, DAT_PSP_CONSUMER_FLAG, &psp));
-  seat_.qualifiers[index] = qualifier;
+  seat_.qualifiers[index] = ia.listen(evd_).service.qualifier;
 }
 
 void Crew::run(const Crew& neighbour) {
@@ -105,13 +102,12 @@ void Crew::give_up_ep(Connection& connection) {
   spare_eps_.push_back(connection.ep());
 }
 
-bool Crew::stock_srq() {
+void Crew::stock_srq() {
   Buffers::Lease buffer = context_.buffers.take();
   const DAT_RETURN result = srq_.try_receive(*buffer, ++context_.cookies);
-  if (is_error(result, DAT_INSUFFICIENT_RESOURCES)) return false;
+  if (is_error(result, DAT_INSUFFICIENT_RESOURCES)) return;
   must(result);
   in_srq_.emplace(context_.cookies, std::move(buffer));
-  return true;
 }
 
 void Crew::stock_all() {

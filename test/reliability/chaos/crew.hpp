@@ -23,7 +23,7 @@ class Crew {
   void answer(DAT_CR_HANDLE request);
   Ep take_ep();
   void give_up_ep(Connection& connection);
-  bool stock_srq();
+  void stock_srq();
   void stock_all();
 
   void poll();
