@@ -175,8 +175,7 @@ TEST_CASE("an EVD moves from one CNO to another or to none", "[CNO-2][CNO-3][CNO
   evd.expect_software(1);
 }
 
-TEST_CASE("several threads wait on one CNO and keep it from being freed",
-          "[CNO-8][CNO-E2][CNO-E5]") {
+TEST_CASE("several threads wait on one CNO and keep it from being freed", "[CNO-8][CNO-E2]") {
   Notifier n;
   Task first([&] { n.wait(); });
   Task second([&] { n.wait(); });
@@ -198,8 +197,9 @@ TEST_CASE("waiters and the agent are released with a null EVD", "[CNO-9][IA-7]")
   const auto wait_for_nothing = [&] {
     DAT_EVD_HANDLE triggered = evd;
     const Stopwatch watch;
-    dat_cno_wait(n.cno, deadline(), &triggered);
+    const DAT_RETURN result = dat_cno_wait(n.cno, deadline(), &triggered);
     expect(triggered == DAT_HANDLE_NULL && !watch.expired(), "the waiter is released");
+    expect(is_error(result, DAT_ABORT), "the wait is aborted");
   };
   Task first(wait_for_nothing);
   Task second(wait_for_nothing);

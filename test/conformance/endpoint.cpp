@@ -107,8 +107,7 @@ TEST_CASE("an endpoint takes all of the IA's maxima at once", "[CL-16][IA-11][DT
   expect_working(client, server);
 }
 
-TEST_CASE("bad attributes are refused by create and by modify",
-          "[EP-E2][EP-E3][EP-E4][EP-5][EP-7]") {
+TEST_CASE("bad attributes are refused by create and by modify", "[EP-E2][EP-E4][EP-5][EP-7]") {
   Ia ia;
   const Ep ep = ia.ep();
   const DAT_EP_PARAM before = ep.query();

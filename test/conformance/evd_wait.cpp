@@ -158,7 +158,7 @@ TEST_CASE("an abrupt close aborts every waiter", "[IA-7][EVD-E10][THR-3]") {
   }
 }
 
-TEST_CASE("a signal does not end a wait", "[EVD-16][CNO-E3]") {
+TEST_CASE("a signal does not end a wait", "[EVD-16]") {
   Ia ia;
   const DAT_CNO_HANDLE cno = ia.cno();
   const Evd direct = ia.evd(DAT_EVD_SOFTWARE_FLAG);

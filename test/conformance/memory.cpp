@@ -150,14 +150,14 @@ TEST_CASE("shared memory of any kind can be registered and reached", "[LMR-3][LM
   p.peer.join();
 }
 
-TEST_CASE("an LMR with bad arguments is refused", "[LMR-E1][LMR-E2][LMR-E3][LMR-E4]") {
+TEST_CASE("an LMR with bad arguments is refused", "[LMR-E1][LMR-E3][LMR-E4]") {
   const Mapping unshared(kPage);
   Ia ia;
   const DAT_REGION_DESCRIPTION memory{.for_va = unshared.data()};
   check_bad_argument(enroll(ia, unshared.data(), 0), 4);
   check_error(enroll(ia, nullptr, 0), DAT_LENGTH_ERROR);
   check_bad_argument(enroll(ia, unshared.data(), 8, 0x4000), 6);
-  check_error(Registration(ia, 7, memory, 8).result, DAT_INVALID_PARAMETER);
+  check_bad_argument(Registration(ia, 7, memory, 8).result, 2);
   check_error(share(ia, unshared.data(), kPage).result, DAT_INVALID_STATE);
   check_error(
       Registration(ia, DAT_MEM_TYPE_VIRTUAL, memory, 8, DAT_MEM_PRIV_ALL_FLAG, ia.async).result,

@@ -38,7 +38,7 @@ TEST_CASE("a program that only polls learns of a killed peer", "[OUT-11]") {
   CHECK(p.ep.receives.spin().event_data.dto_completion_event_data.status == DAT_DTO_ERR_FLUSHED);
 }
 
-TEST_CASE("RDMA to a dead peer fails and raises no signal", "[OUT-11][DTO-S8]") {
+TEST_CASE("RDMA to a dead peer fails and raises no signal", "[OUT-11]") {
   const bool writing = GENERATE(true, false);
   RemotePair p(idle_target);
   const auto remote = p.peer.get<DAT_RMR_TRIPLET>();
@@ -52,7 +52,7 @@ TEST_CASE("RDMA to a dead peer fails and raises no signal", "[OUT-11][DTO-S8]") 
   p.ep.connection.expect_end();
 }
 
-TEST_CASE("a peer killed in mid-stream leaves only whole messages", "[OUT-11][FLUSH-2][DTO-S10]") {
+TEST_CASE("a peer killed in mid-stream leaves only whole messages", "[OUT-11][FLUSH-2]") {
   constexpr std::size_t kCount = 24;
   constexpr std::size_t kSize = kMiB + 1;
   RemotePair p([&](const Ep& ep, const Channel& parent) {

@@ -134,7 +134,7 @@ TEST_CASE("the passive side may send first", "[CL-2]") {
   expect_working(p.server, p.client);
 }
 
-TEST_CASE("a message waits for its receive and breaks nothing", "[MSG-3][CL-1][DTO-S7]") {
+TEST_CASE("a message waits for its receive and breaks nothing", "[MSG-3][CL-1]") {
   const std::size_t size = GENERATE(1, 5000, 300'000);
   constexpr std::size_t kCount = 16;
   Pair p;
@@ -217,7 +217,7 @@ TEST_CASE("a send's buffer can be reused once it completes", "[MSG-4]") {
 }
 
 TEST_CASE("a message too long for its receive breaks the connection",
-          "[MSG-2][FLUSH-2][FLUSH-5][OUT-10][DTO-S2][DTO-S6][DTO-12]") {
+          "[MSG-2][FLUSH-2][FLUSH-5][OUT-10][DTO-S2][DTO-12]") {
   const std::size_t room = GENERATE(0, 64, 200'000);
   Pair p;
   const Region inbox = p.server.region(room + 4096);

@@ -126,7 +126,7 @@ TEST_CASE("a freed PSP takes no more requests but its last can be accepted", "[P
   listener.requests.expect_empty();
 }
 
-TEST_CASE("a PSP makes the endpoint when asked", "[PSP-4][PSP-E5][CR-2][CR-4][CR-E1][ST-10]") {
+TEST_CASE("a PSP makes the endpoint when asked", "[PSP-4][CR-2][CR-4][CR-E1][ST-10]") {
   Strangers p;
   REQUIRE(p.server_ia.provider.ep_creator == DAT_PSP_CREATES_EP_IFASKED);
   const Listener listener = p.server_ia.listen(4, DAT_PSP_PROVIDER_FLAG);

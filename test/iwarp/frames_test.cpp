@@ -237,6 +237,19 @@ TEST_CASE("a peer's Terminate fails the request that it names, and is not answer
   pair.peer.expect_close();
 }
 
+TEST_CASE("a send that the peer cannot take fails with the peer's reason",
+          "[IW-20][DTO-S6][DTO-S7]") {
+  const bool lacks_receive = GENERATE(true, false);
+  RawPair pair;
+  // No socket takes all of it unread, so it has not completed when the complaint comes.
+  pair.ep.send(pair.ep.region(32 * kMiB), 7);
+  const Frame first = pair.peer.read_frame();
+  pair.peer.write(encode({lacks_receive ? Fault::kNoReceive : Fault::kTooLong, first.header}));
+  pair.ep.requests.expect_status(
+      7, lacks_receive ? DAT_DTO_ERR_RECEIVER_NOT_READY : DAT_DTO_ERR_REMOTE_RESPONDER);
+  pair.ep.expect(DAT_CONNECTION_EVENT_BROKEN);
+}
+
 TEST_CASE("a run of posts goes out though no call follows") {
   RawPair pair;
   const Region source = pair.ep.region(8);
