@@ -1,35 +1,57 @@
-// Each request for memory, a mapping, a descriptor or a thread fails in turn.
-#include <sys/mman.h>
+// Each request for memory, a mapping, a descriptor, a port or a thread fails in turn.
+#include <unistd.h>
 
 #include <cstring>
+#include <set>
 
 #include "test/reliability/census.hpp"
 #include "test/reliability/faults.hpp"
-#include "test/reliability/seccomp.hpp"
 #include "test/support/fixtures.hpp"
+#include "test/support/mapping.hpp"
 
 namespace test {
 namespace {
 
 using faults::watched;
 
-/// Runs `story` in a new process for each request that it makes, and checks that nothing leaks.
-void fail_each_request(const std::function<void()>& story) {
+using Calls = std::set<std::string_view>;
+
+/// Runs `story` in a new process for each request that it makes after its faults::start, and
+/// checks that nothing leaks. Returns the calls that were failed.
+Calls fail_each_request(const std::function<void(const faults::Target&)>& story) {
   must(Ia().close());  // The registry has tests of its own.
-  long number = 0;
-  for (bool struck = true; struck; ++number) {
+  const auto strikes = [&](const faults::Target& target) {
+    CAPTURE(std::string(target.call), target.number);
     Child child([&](const Channel& parent) {
-      CAPTURE(number);
       const Census before = Census::take();
-      faults::start(number);
-      story();
+      story(target);
       before.expect_restored();
-      parent.put(faults::struck() != nullptr);
+      parent.put(faults::struck());
     });
-    struck = child.get<bool>();
+    const bool struck = child.get<bool>();
     child.join();
+    return struck;
+  };
+  Calls struck;
+  for (const std::string_view call : faults::kCalls) {
+    for (long number = 0; strikes({call, number}); ++number) struck.insert(call);
   }
-  CHECK(number > 10);
+  return struck;
+}
+
+/// Notices when the library reaches a call by a name that is not replaced.
+void check_struck(const Calls& struck, std::initializer_list<std::string> calls) {
+  for (const std::string& call : calls) {
+    CAPTURE(call);
+    CHECK(struck.contains(call));
+  }
+}
+
+DAT_RETURN share(DAT_IA_HANDLE ia, DAT_PZ_HANDLE pz, Region& memory) {
+  char id[DAT_LMR_COOKIE_SIZE] = "id";
+  return dat_lmr_create(ia, DAT_MEM_TYPE_SHARED_VIRTUAL, {.for_shared_memory = {memory.data, &id}},
+                        memory.size, pz, DAT_MEM_PRIV_ALL_FLAG, &memory.lmr, &memory.lmr_context,
+                        &memory.rmr_context, nullptr, nullptr);
 }
 
 /// One object of each kind, made and changed by calls that may fail.
@@ -41,7 +63,8 @@ struct Objects {
     const auto before = std::pair(snapshot(), Census::take());
     const DAT_RETURN result = watched(call);
     if (struck_before || !faults::struck()) return must(result, where);
-    CAPTURE(faults::struck(), where.line);
+    if (result == DAT_SUCCESS && can_do_without) return;
+    CAPTURE(where.line);
     check_error(result, DAT_INSUFFICIENT_RESOURCES, kAnySubtype, where);
     CHECK(snapshot() == before.first);
     before.second.expect_restored(where);
@@ -51,7 +74,7 @@ struct Objects {
   std::vector<std::uint64_t> snapshot() const {
     std::vector<std::uint64_t> facts;
     const auto note = [&](auto... values) { (facts.push_back(std::uint64_t(values)), ...); };
-    note(ia, async, pz, cno, evd.handle, lmr, shared_lmr, rmr, key, srq.handle, ep.handle, sharer,
+    note(ia, async, pz, cno, evd.handle, lmr, shared.lmr, rmr, key, srq.handle, ep.handle, sharer,
          psp, rsp);
     if (evd) note(evd.query().evd_qlen);
     if (srq) note(srq.query().max_recv_dtos, srq.query().available_dto_count);
@@ -59,15 +82,18 @@ struct Objects {
     return facts;
   }
 
-  DAT_HANDLE ia{}, async{}, pz{}, cno{}, lmr{}, shared_lmr{}, rmr{}, sharer{}, psp{}, rsp{};
+  bool can_do_without;  ///< Whether the target is a request that only serves speed.
+  DAT_HANDLE ia{}, async{}, pz{}, cno{}, lmr{}, rmr{}, sharer{}, psp{}, rsp{};
   DAT_RMR_CONTEXT key = 0;
+  Region shared;
   Evd evd;
   Srq srq;
   Ep ep;
 };
 
-void make_and_change_everything() {
-  Objects o;
+void make_and_change_everything(const faults::Target& target) {
+  faults::start(target);
+  Objects o{.can_do_without = target.call == "openat" || target.call == "opendir"};
   std::string name = adapter();
   const DAT_OS_WAIT_PROXY_AGENT agent{nullptr, [](DAT_PVOID, DAT_EVD_HANDLE) {}};
   constexpr auto kEvents = static_cast<DAT_EVD_FLAGS>(DAT_EVD_DEFAULT_FLAG | DAT_EVD_SOFTWARE_FLAG);
@@ -80,17 +106,13 @@ void make_and_change_everything() {
   o.attempt([&] { return dat_evd_resize(o.evd, 16); });
   o.evd.expect_software(1);
 
-  Region memory{.size = 4 * kKiB};
-  memory.data = static_cast<std::uint8_t*>(
-      mmap(nullptr, memory.size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
-  char id[DAT_LMR_COOKIE_SIZE] = "id";
-  for (const DAT_MEM_TYPE type : {DAT_MEM_TYPE_VIRTUAL, DAT_MEM_TYPE_SHARED_VIRTUAL}) {
-    o.attempt([&] {
-      return dat_lmr_create(o.ia, type, {.for_shared_memory = {memory.data, &id}}, memory.size,
-                            o.pz, DAT_MEM_PRIV_ALL_FLAG, o.lmr ? &o.shared_lmr : &o.lmr,
-                            &memory.lmr_context, nullptr, nullptr, nullptr);
-    });
-  }
+  const Mapping pages(4 * kKiB, MAP_SHARED);
+  Region& memory = o.shared = {pages.data(), 4 * kKiB};
+  o.attempt([&] {
+    return dat_lmr_create(o.ia, DAT_MEM_TYPE_VIRTUAL, {.for_va = memory.data}, memory.size, o.pz,
+                          DAT_MEM_PRIV_ALL_FLAG, &o.lmr, nullptr, nullptr, nullptr, nullptr);
+  });
+  o.attempt([&] { return share(o.ia, o.pz, memory); });
   o.attempt([&] { return dat_rmr_create(o.pz, &o.rmr); });
 
   DAT_SRQ_ATTR srq_attr{2, 1, DAT_SRQ_LW_DEFAULT};
@@ -126,14 +148,16 @@ void make_and_change_everything() {
   const long requests = faults::requests();
   must(watched([&] {
     return dat_ep_free(o.ep) | dat_ep_free(o.sharer) | dat_srq_free(o.srq) | dat_rmr_free(o.rmr) |
-           dat_lmr_free(o.lmr) | dat_lmr_free(o.shared_lmr) | dat_evd_free(o.evd) |
+           dat_lmr_free(o.lmr) | dat_lmr_free(o.shared.lmr) | dat_evd_free(o.evd) |
            dat_cno_free(o.cno) | dat_pz_free(o.pz) | dat_ia_close(o.ia, DAT_CLOSE_GRACEFUL_FLAG);
   }));
   expect(faults::requests() == requests, "nothing is needed to free things");
 }
 
 TEST_CASE("a call that finds no resource says so and changes nothing", "[GEN-5]") {
-  fail_each_request(make_and_change_everything);
+  check_struck(fail_each_request(make_and_change_everything),
+               {"new", "mmap", "memfd_create", "ftruncate", "eventfd", "epoll_create1", "epoll_ctl",
+                "open", "socket", "pthread_create"});
 }
 
 /// Makes a call that may fail for lack of a resource, but not twice.
@@ -177,45 +201,44 @@ bool converse(const Ep& client, const Ep& server, const Listener& listener) {
 }
 
 TEST_CASE("a lack of resources ends one connection at worst", "[GEN-5]") {
-  fail_each_request([] {
+  const Calls struck = fail_each_request([](const faults::Target& target) {
+    faults::start(target);
     Strangers s;
     if (converse(s.client, s.server, s.server_ia.listener())) return;
     expect(faults::struck(), "a connection fails only for a reason");
     expect(converse(s.client_ia.ep(), s.server_ia.ep(), s.server_ia.listener()), "the next works");
   });
+  check_struck(struck, {"new", "socket", "accept4", "epoll_ctl"});
+  if (Ia().device() == "shm") {
+    check_struck(struck, {"memfd_create", "mmap", "sendmsg", "recvmsg"});
+  } else {
+    check_struck(struck, {"connect"});
+  }
 }
 
-TEST_CASE("small messages over shared memory need no system call and no allocation") {
+TEST_CASE("a shared file that cannot be opened or mapped is reached all the same", "[GEN-5]") {
   if (Ia().device() != "shm") skip("the device is not shm");
-  require_seccomp();
-  Child child([](const Channel&) {
+  const Calls struck = fail_each_request([](const faults::Target& target) {
+    constexpr std::size_t kSize = kMiB;
+    // It has no path, so the library looks for it among the program's descriptors.
+    const int file = memfd_create("shared", MFD_CLOEXEC);
+    expect(ftruncate(file, kSize) == 0, "there is a file");
+    const Mapping pages(kSize, MAP_SHARED, file);
     const Pair p;
-    Iov there(p.client.region(8));
-    Iov back(p.server.region(8));
-    const auto pass = [](const Ep& from, Iov& source, const Ep& to, Iov& sink) {
-      DAT_RETURN failures = dat_ep_post_recv(to, 1, sink.triplets(), {}, {});
-      failures |= dat_ep_post_send(from, 1, source.triplets(), {}, {});
-      DAT_EVENT event;
-      while (dat_evd_dequeue(to.receives, &event) != DAT_SUCCESS) continue;
-      while (dat_evd_dequeue(from.requests, &event) != DAT_SUCCESS) continue;
-      return failures;
-    };
-    faults::start(-1);
-    count_system_calls();
-    // A pause in our polling puts the receiver to sleep, and waking it takes a call. So it is
-    // enough that one stretch, of many laps of the ring, is free of them.
-    const Stopwatch watch;
-    for (unsigned clean_trips = 0; clean_trips < 2000 && !watch.expired();) {
-      const std::uint64_t before = system_calls();
-      must(watched([&] {
-        return pass(p.client, there, p.server, back) | pass(p.server, back, p.client, there);
-      }));
-      clean_trips = system_calls() == before ? clean_trips + 1 : 0;
-    }
-    CHECK(!watch.expired());
-    CHECK(faults::requests() == 0);
+    const Region source = p.client.region(kSize).fill(1);
+    Iov iov(source);
+    faults::start(target);
+
+    Region shared{pages.data(), kSize};
+    insist([&] { return share(p.server_ia, p.server.pz, shared); });
+    const DAT_RMR_TRIPLET remote = shared.remote();
+    must(watched(
+        [&] { return dat_ep_post_rdma_write(p.client, 1, iov.triplets(), {}, &remote, {}); }));
+    p.client.requests.expect_done(0, kSize);
+    expect(shared.holds(1), "the write lands");
+    close(file);
   });
-  CHECK_NOTHROW(child.join());
+  check_struck(struck, {"open", "openat", "opendir", "mmap"});
 }
 
 }  // namespace

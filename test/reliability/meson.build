@@ -68,6 +68,7 @@ exhaustion = executable(
   'exhaustion',
   'census.cpp',
   'exhaustion.cpp',
+  'fast_path.cpp',
   'faults.cpp',
   'seccomp.cpp',
   dependencies: [fixtures_dep, dependency('dl')],
