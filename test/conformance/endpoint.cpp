@@ -151,6 +151,12 @@ TEST_CASE("an endpoint without a DTO EVD works and reports nothing", "[EP-2]") {
   must(create(p.client, nullptr, &p.client.handle));
   must(create(p.server, nullptr, &p.server.handle));
   connect(p.client, p.server);
+
+  const Region inbox = p.server.region(8);
+  p.server.receive(inbox);
+  p.client.send(p.client.region(8).fill(1));
+  eventually([&] { return inbox.holds(1); });
+  // It would find any completion that had strayed to the other two EVDs.
   expect_working(p.server, p.client);
 }
 
@@ -221,8 +227,9 @@ TEST_CASE("posted receives pin the receive mode and the queue's depth", "[EP-8]"
   ep.receive({});
   param.ep_attr.recv_completion_flags = DAT_COMPLETION_DEFAULT_FLAG;
   param.ep_attr.max_recv_dtos = 1;
-  CHECK(dat_ep_modify(ep, DAT_EP_FIELD_EP_ATTR_RECV_COMPLETION_FLAGS, &param) != DAT_SUCCESS);
-  CHECK(dat_ep_modify(ep, DAT_EP_FIELD_EP_ATTR_MAX_RECV_DTOS, &param) != DAT_SUCCESS);
+  check_error(dat_ep_modify(ep, DAT_EP_FIELD_EP_ATTR_RECV_COMPLETION_FLAGS, &param),
+              DAT_INVALID_STATE);
+  check_bad_argument(dat_ep_modify(ep, DAT_EP_FIELD_EP_ATTR_MAX_RECV_DTOS, &param), 3);
   CHECK(ep.buffers_held() == 2);
 }
 

@@ -145,9 +145,10 @@ TEST_CASE("a handle is invalid once its object is gone", "[GEN-3][IA-6]") {
 TEST_CASE("a freed handle's value is not reused soon and its context never", "[GEN-3][CTX-2]") {
   Ia ia;
   std::set<DAT_PZ_HANDLE> seen;
-  for (std::size_t i = 0; i < scaled(2000, 200); ++i) {
+  constexpr std::size_t kResting = 1024;
+  for (std::size_t i = 0; i < scaled(2 * kResting, 200); ++i) {
     const DAT_PZ_HANDLE zone = ia.new_pz();
-    if (i < 16) CHECK(seen.insert(zone).second);
+    expect(seen.insert(zone).second || i > kResting, "a freed value rests");
     DAT_CONTEXT context{};
     must(dat_get_consumer_context(zone, &context));
     expect(context.as_64 == 0, "a new object's context is zero");

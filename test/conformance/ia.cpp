@@ -87,6 +87,7 @@ TEST_CASE("an open can do without an async EVD", "[IA-5]") {
   CHECK(second.async.handle == DAT_EVD_OUT_OF_SCOPE);
   CHECK(async_evd_of(second) == DAT_EVD_OUT_OF_SCOPE);
   raise_async_event(second);
+  first.async.expect_empty();
 }
 
 TEST_CASE("an open with bad arguments is refused", "[IA-E1][IA-E2][IA-E3][IA-E4][GEN-1]") {

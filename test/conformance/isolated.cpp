@@ -55,7 +55,7 @@ TEST_CASE("asking for any qualifier fails when none is free", "[PSP-E2]") {
   });
 }
 
-TEST_CASE("a host with no route is unreachable", "[OUT-4][CONN-E2]") {
+TEST_CASE("a host with no route is unreachable", "[OUT-4]") {
   in_empty_network([] {
     Ia ia;
     const Ep ep = ia.ep();

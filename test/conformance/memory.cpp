@@ -173,14 +173,14 @@ TEST_CASE("memory that is not there or not writable is refused", "[LMR-1][guest]
   std::uint8_t* const pages = mapping.data();
   must(enroll(ia, pages, 5 * kPage));
   REQUIRE(mprotect(pages + kPage, kPage, PROT_READ) == 0);
-  CHECK(enroll(ia, pages, 3 * kPage, DAT_MEM_PRIV_LOCAL_WRITE_FLAG) != DAT_SUCCESS);
-  CHECK(enroll(ia, pages + kPage, 8, DAT_MEM_PRIV_WRITE_FLAG) != DAT_SUCCESS);
+  check_bad_argument(enroll(ia, pages, 3 * kPage, DAT_MEM_PRIV_LOCAL_WRITE_FLAG), 6);
+  check_bad_argument(enroll(ia, pages + kPage, 8, DAT_MEM_PRIV_WRITE_FLAG), 6);
   must(enroll(ia, pages, 3 * kPage, DAT_MEM_PRIV_READ_FLAG));
 
   REQUIRE(munmap(pages + 3 * kPage, kPage) == 0);
-  CHECK(enroll(ia, pages + 2 * kPage, 3 * kPage, DAT_MEM_PRIV_READ_FLAG) != DAT_SUCCESS);
-  CHECK(enroll(ia, nullptr, 8) != DAT_SUCCESS);
-  CHECK(enroll(ia, pages, ~DAT_VLEN{0}) != DAT_SUCCESS);
+  check_bad_argument(enroll(ia, pages + 2 * kPage, 3 * kPage, DAT_MEM_PRIV_READ_FLAG), 3);
+  check_bad_argument(enroll(ia, nullptr, 8), 3);
+  check_bad_argument(enroll(ia, pages, ~DAT_VLEN{0}), 4);
 }
 
 TEST_CASE("constants and the stack can be sent from and received into", "[LMR-1]") {

@@ -23,8 +23,7 @@ TEST_CASE("a new SRQ is empty and as large as asked", "[SRQ-2]") {
   CHECK(param.ia_handle == ia.handle);
   CHECK(param.pz_handle == ia.pz);
   CHECK(param.srq_state == DAT_SRQ_STATE_OPERATIONAL);
-  CHECK(param.max_recv_dtos >= 5);
-  CHECK(param.max_recv_dtos < 10);
+  CHECK(param.max_recv_dtos == 5);
   CHECK(param.max_recv_iov >= 3);
   CHECK(param.low_watermark == DAT_SRQ_LW_DEFAULT);
   CHECK(param.available_dto_count == 0);

@@ -15,10 +15,8 @@ TEST_CASE("an SRQ grows and shrinks around its buffers", "[SRQ-30][SRQ-32][SRQ-1
   for (const DAT_COUNT size : {100, 3, 37, 2, 2, 64}) {
     CAPTURE(size);
     must(dat_srq_resize(farm.srq, size));
-    const DAT_COUNT capacity = farm.srq.query().max_recv_dtos;
-    CHECK(capacity >= size);
-    CHECK(capacity < 2 * size);
-    for (; posted.size() < static_cast<std::size_t>(capacity); ++next) {
+    CHECK(farm.srq.query().max_recv_dtos == size);
+    for (; posted.size() < static_cast<std::size_t>(size); ++next) {
       farm.srq.receive({}, next);
       posted.insert(next);
     }

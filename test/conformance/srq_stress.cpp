@@ -166,7 +166,7 @@ class Receiver {
       ++(target_ > size_ ? grown : shrunk);
       size_ = target_;
       const DAT_SRQ_PARAM param = srq_.query();
-      expect(param.max_recv_dtos >= size_ && param.max_recv_dtos < 2 * size_, "it has resized");
+      expect(param.max_recv_dtos == size_, "it has resized");
       expect(param.outstanding_dto_count == outstanding(), "the count is exact");
     }
     while (outstanding() < std::min(size_, target_)) {

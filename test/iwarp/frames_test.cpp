@@ -157,8 +157,7 @@ TEST_CASE("a key that is freed in mid-frame stops the rest of the frame") {
       make_frame(Op::kWrite, target.rmr_context, target.address(), Octets(60000, std::byte{1}))
           .encode();
   pair.peer.write(std::span(frame).first(kTaggedHeader + 100));
-  Stopwatch watch;
-  while (target.peek(99) == 0 && !watch.expired()) pair.ep.receives.expect_empty();
+  eventually([&] { return target.peek(99) != 0; });
   must(dat_lmr_free(target.lmr));
   pair.peer.write(std::span(frame).subspan(kTaggedHeader + 100));
   pair.expect_fault(Fault::kTaggedKey);

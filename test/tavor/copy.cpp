@@ -44,7 +44,6 @@ TEST_CASE_METHOD(Pages, "every copy routine is exact at every alignment") {
     }
     check(routines[routine], to, 0, 4096 + to);
   }
-  SUCCEED();
 }
 
 TEST_CASE_METHOD(Pages, "bytes are scattered and gathered across any cut of their segments") {

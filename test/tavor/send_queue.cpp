@@ -112,6 +112,7 @@ TEST_CASE("a new life has its whole depth after one that ended with suppressed r
     CHECK(b.ep->post({}));
     b.link.run();
   }
+  CHECK(!b.ep->post({}));
 }
 
 TEST_CASE("a freed queue's list is reaped with its last completion") {
