@@ -202,7 +202,7 @@ TEST_CASE("a refused bind keeps the old binding",
   w.expect_usable(w.client, window);
 }
 
-TEST_CASE("a device has RMRs or refuses them", "[BIND-E4][RMR-1][RMR-3]") {
+TEST_CASE("a device has RMRs or refuses them", "[RMR-1][RMR-3]") {
   Ia ia;
   DAT_RMR_HANDLE rmr = DAT_HANDLE_NULL;
   const DAT_RETURN result = dat_rmr_create(ia.pz, &rmr);
