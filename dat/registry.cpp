@@ -63,8 +63,12 @@ DAT_RETURN Registry::open(const Key& request, DAT_COUNT async_qlen, DAT_EVD_HAND
     if (!adapter) return kNotFound;
   }
 
+  // Lines that differ in version or thread safety can share a name. The provider's own copy of it
+  // tells the provider which is meant.
+  const char* own_name = adapter->provider->device_name;
+  char* given_name = own_name && name == own_name ? const_cast<char*>(own_name) : name.data();
   const DAT_RETURN result =
-      adapter->provider->ia_open_func(name.data(), async_qlen, async_evd, &handle);
+      adapter->provider->ia_open_func(given_name, async_qlen, async_evd, &handle);
   if (result != DAT_SUCCESS) {
     release(*adapter);
     const char* type = nullptr;

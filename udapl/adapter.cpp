@@ -28,7 +28,9 @@ struct InstanceData {
 
   /// The port, if this is OpenFabrics' "NAME PORT" or "NAME".
   std::optional<uint8_t> openfabrics_port() const {
-    if (words.size() == 1 && !is("tcp", 1) && !is("verbs", 1)) return 0;
+    // "tcp-eth0" is an adapter's name in the place of its instance data.
+    if (words.size() == 1 && !is("tcp", 1) && !is("verbs", 1) && !words[0].starts_with("tcp-"))
+      return 0;
     if (words.size() != 2 || is("local", 2)) return std::nullopt;
     uint8_t port = 0;
     const std::string_view text = words[1];

@@ -74,6 +74,10 @@ const DAT_PROVIDER& provider_table() noexcept {
 std::string instance_data_of(const char* name) {
   const auto no_fork = tavor::Fd::hold_forks();
   for (const Registration& entry : registrations()) {
+    if (entry.table.device_name == name) return entry.instance_data;
+  }
+  for (const Registration& entry :
+       registrations()) {  // Another libdat passes the program's string.
     if (std::strcmp(entry.info.ia_name, name) == 0) return entry.instance_data;
   }
   throw Refusal(error(DAT_PROVIDER_NOT_FOUND, DAT_NAME_NOT_REGISTERED));

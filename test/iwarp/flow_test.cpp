@@ -26,6 +26,19 @@ TEST_CASE("an endpoint takes no port until it connects") {
   CHECK(tcp_sockets() == before + 3);
 }
 
+TEST_CASE("two open lines of one name each keep their instance data", "[REG-9][REG-13]") {
+  const Ia first("twin");
+  DAT_EVD_HANDLE async = DAT_HANDLE_NULL;
+  DAT_IA_HANDLE safe = DAT_HANDLE_NULL;
+  char name[] = "twin";
+  must(dat_ia_openv(name, 8, &async, &safe, 1, 2, DAT_TRUE));
+  DAT_IA_ATTR attributes{};
+  must(dat_ia_query(safe, &async, DAT_IA_ALL, &attributes, 0, nullptr));
+  CHECK(std::string_view(attributes.transport_attr[0].value) == "iwarp");
+  CHECK(Ia("twin").device() == "shm");
+  must(dat_ia_close(safe, DAT_CLOSE_ABRUPT_FLAG));
+}
+
 TEST_CASE("a reader that posts nothing holds back only its own connection", "[CL-1]") {
   Pair slow({}, {}, "tcp");
   const Ep sender = slow.client_ia.ep();
