@@ -5,7 +5,6 @@
 #include "udapl/adapter.hpp"
 #include "udapl/cno.hpp"
 #include "udapl/evd.hpp"
-#include "udapl/limits.hpp"
 #include "udapl/result.hpp"
 
 namespace udapl {
@@ -27,7 +26,7 @@ DAT_RETURN_SUBTYPE resource_of(DAT_HANDLE_TYPE kind) noexcept {
 
 Child::Child(Ia& ia, DAT_HANDLE_TYPE kind) : ia_(ia), engine_(ia.engine()), kind_(kind) {
   Ia::Family& family = ia_.families_[kind];
-  if (family.size >= (kind == DAT_HANDLE_TYPE_LMR ? kMaxLmrs : kMaxObjects)) {
+  if (family.size >= ia_.max_objects(kind)) {
     throw Refusal(error(DAT_INSUFFICIENT_RESOURCES, resource_of(kind)));
   }
   family.members.push_back(*this);

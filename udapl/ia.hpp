@@ -50,6 +50,7 @@ class Ia final : public Handled<Ia, DAT_HANDLE_TYPE_IA> {
   void post_async(DAT_EVENT_NUMBER number, DAT_HANDLE subject, DAT_COUNT reason) noexcept;
 
   // ia_attributes.cpp
+  DAT_COUNT max_objects(DAT_HANDLE_TYPE kind) const noexcept;
   DAT_IA_ATTR attributes() noexcept;
   DAT_PROVIDER_ATTR provider_attributes() const noexcept;
 

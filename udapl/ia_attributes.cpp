@@ -1,4 +1,5 @@
 // What dat_ia_query reports.
+#include <algorithm>
 #include <cstdio>
 #include <limits>
 
@@ -7,6 +8,20 @@
 #include "udapl/result.hpp"
 
 namespace udapl {
+
+DAT_COUNT Ia::max_objects(DAT_HANDLE_TYPE kind) const noexcept {
+  const auto least = [](uint32_t ours, uint32_t devices) {
+    return static_cast<DAT_COUNT>(std::min(ours, devices));
+  };
+  switch (kind) {
+    case DAT_HANDLE_TYPE_PZ: return least(kMaxObjects, can().max_domains);
+    case DAT_HANDLE_TYPE_EP: return least(kMaxObjects, can().max_queue_pairs);
+    case DAT_HANDLE_TYPE_SRQ: return least(kMaxObjects, can().max_shared_queues);
+    case DAT_HANDLE_TYPE_LMR: return least(kMaxLmrs, can().max_regions);
+    case DAT_HANDLE_TYPE_RMR: return least(kMaxObjects, can().max_windows);
+    default: return kMaxObjects;
+  }
+}
 
 DAT_IA_ATTR Ia::attributes() noexcept {
   const tavor::Capabilities& device = can();
@@ -21,31 +36,32 @@ DAT_IA_ATTR Ia::attributes() noexcept {
 
   const auto count = [](uint32_t limit) { return static_cast<DAT_COUNT>(limit); };
   constexpr DAT_VADDR kHighestAddress = std::numeric_limits<DAT_VADDR>::max();
+  const DAT_COUNT endpoints = max_objects(DAT_HANDLE_TYPE_EP);
   DAT_IA_ATTR attributes{
       .vendor_name = "udapl",
       .ia_address_ptr = address(),
-      .max_eps = kMaxObjects,
+      .max_eps = endpoints,
       .max_dto_per_ep = count(device.max_queue_depth),
       .max_rdma_read_per_ep_in = count(device.max_reads),
       .max_rdma_read_per_ep_out = count(device.max_reads),
-      .max_evds = kMaxObjects,
+      .max_evds = max_objects(DAT_HANDLE_TYPE_EVD),
       .max_evd_qlen = kMaxEvdLength,
       .max_iov_segments_per_dto = count(device.max_segments),
-      .max_lmrs = kMaxLmrs,
-      .max_lmr_block_size = kMaxRegionLength,
+      .max_lmrs = max_objects(DAT_HANDLE_TYPE_LMR),
+      .max_lmr_block_size = device.max_region_length,
       .max_lmr_virtual_address = kHighestAddress,
-      .max_pzs = kMaxObjects,
+      .max_pzs = max_objects(DAT_HANDLE_TYPE_PZ),
       .max_message_size = device.max_length,
       .max_rdma_size = device.max_length,
-      .max_rmrs = kMaxObjects,
+      .max_rmrs = max_objects(DAT_HANDLE_TYPE_RMR),
       .max_rmr_target_address = kHighestAddress,
-      .max_srqs = device.max_shared_queue_depth > 0 ? kMaxObjects : 0,
-      .max_ep_per_srq = kMaxObjects,
+      .max_srqs = max_objects(DAT_HANDLE_TYPE_SRQ),
+      .max_ep_per_srq = endpoints,
       .max_recv_per_srq = count(device.max_shared_queue_depth),
       .max_iov_segments_per_rdma_read = count(device.max_read_segments),
       .max_iov_segments_per_rdma_write = count(device.max_segments),
-      .max_rdma_read_in = kMaxObjects * count(device.max_reads),
-      .max_rdma_read_out = kMaxObjects * count(device.max_reads),
+      .max_rdma_read_in = endpoints * count(device.max_reads),
+      .max_rdma_read_out = endpoints * count(device.max_reads),
       .max_rdma_read_per_ep_in_guaranteed = DAT_TRUE,
       .max_rdma_read_per_ep_out_guaranteed = DAT_TRUE,
       .num_transport_attr = named,

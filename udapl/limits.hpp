@@ -1,4 +1,4 @@
-// The limits that are the same on every device. Those of objects count per open IA.
+// The limits of the core; a device may have lower ones. Those of objects count per open IA.
 #pragma once
 
 #include <dat/udat.h>
@@ -10,7 +10,6 @@ namespace udapl {
 inline constexpr DAT_COUNT kMaxObjects = 1 << 16;  // Of any kind but LMRs.
 inline constexpr DAT_COUNT kMaxLmrs = 1 << 17;
 inline constexpr DAT_COUNT kMaxEvdLength = 1 << 20;
-inline constexpr DAT_VLEN kMaxRegionLength = DAT_VLEN{1} << 46;
 inline constexpr size_t kMaxPrivateData = 248;
 
 /// Every class of service is accepted, and all get the same.

@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "udapl/limits.hpp"
 #include "udapl/result.hpp"
 
 namespace udapl {
@@ -20,7 +19,9 @@ Lmr::Memory Lmr::locate(Ia& ia, const Request& request) {
   }
 
   if (memory.length == 0 && memory.address == 0) throw Refusal(error(DAT_LENGTH_ERROR));
-  if (memory.length == 0 || memory.length > kMaxRegionLength) throw Refusal(bad_argument(4));
+  if (memory.length == 0 || memory.length > ia.can().max_region_length) {
+    throw Refusal(bad_argument(4));
+  }
   if (memory.address + memory.length < memory.address) throw Refusal(bad_argument(3));
   if (shared && !request.description.for_shared_memory.shared_memory_id) {
     throw Refusal(bad_argument(3));

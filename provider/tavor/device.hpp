@@ -45,7 +45,8 @@ enum class Outcome : uint8_t {
 /// calls the other, and the link touches no memory of the program's.
 class Link {
  public:
-  /// A request has been posted. Comes only between QueuePair::established() and the end.
+  /// A request has been posted, and its keys have just been checked. Comes only between
+  /// QueuePair::established() and the end.
   virtual void doorbell() noexcept = 0;
   /// QueuePair::claim_receive() found nothing earlier, and would now.
   virtual void receives_ready() noexcept = 0;
@@ -116,6 +117,12 @@ struct Capabilities {
   // These are taken from the adapter's first device alone.
   bool shares_across_domains = true;  // A queue pair may be in another domain than its SRQ.
   bool read_needs_remote_write = false;
+  uint32_t max_domains = ~0U;
+  uint32_t max_queue_pairs = ~0U;
+  uint32_t max_shared_queues = ~0U;
+  uint32_t max_regions = ~0U;
+  uint32_t max_windows = ~0U;
+  uint64_t max_region_length = uint64_t{1} << 46;
   std::span<const Fact> facts;
 };
 

@@ -64,6 +64,12 @@ void Hardware::describe(const ibv_port_attr& port) noexcept {
   if (limits_.max_srq == 0) can.max_shared_queue_depth = 0;
   limit(can.max_reads, std::min(limits_.max_qp_rd_atom, limits_.max_qp_init_rd_atom));
   if (port.max_msg_sz > 0) limit(can.max_length, port.max_msg_sz);
+  can.max_domains = limits_.max_pd;
+  can.max_queue_pairs = limits_.max_qp;
+  can.max_shared_queues = limits_.max_srq;
+  can.max_regions = limits_.max_mr;
+  can.max_windows = has_windows_ && limits_.max_mw > 0 ? limits_.max_mw : limits_.max_mr;
+  can.max_region_length = std::min(can.max_region_length, limits_.max_mr_size);
   can.waits_for_receive = can.reports_remote_access = !is_iwarp();
   can.tail_lands_last = false;
   // rxe checks a shared receive's keys against the queue pair's domain.

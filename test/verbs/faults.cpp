@@ -91,6 +91,45 @@ TEST_CASE("a request that the device refuses fails, and breaks its connection", 
   }).join();
 }
 
+TEST_CASE("a request that the peer never answers fails in transport", "[DTO-S8]") {
+  Child([](const Channel&) {
+    Pair p({}, {}, "rxe");
+    fail_completions(IBV_WC_RETRY_EXC_ERR);
+    p.server.write(p.server.region(8), p.client.region(8).remote(), 1);
+    p.server.requests.expect_status(1, DAT_DTO_ERR_TRANSPORT);
+    p.server.expect(DAT_CONNECTION_EVENT_BROKEN);
+  }).join();
+}
+
+TEST_CASE("a bind that the device refuses fails, and breaks its connection", "[DTO-S10]") {
+  Child([](const Channel&) {
+    Pair p({}, {}, "rxe");
+    refuse_binds();
+    p.server.bind(p.server_ia.rmr(), p.server.region(8), DAT_MEM_PRIV_ALL_FLAG, 1);
+    p.server.requests.expect_bind(1, DAT_RMR_OPERATION_FAILED);
+    p.server.expect(DAT_CONNECTION_EVENT_BROKEN);
+  }).join();
+}
+
+TEST_CASE("a small device's limits are the adapter's") {
+  Child([](const Channel&) {
+    constexpr DAT_COUNT kMost = 3;
+    shrink_limits(kMost, 8 * kKiB);
+    Ia ia("rxe");
+    const DAT_IA_ATTR& limits = ia.limits;
+    for (const DAT_COUNT limit : {limits.max_pzs, limits.max_eps, limits.max_ep_per_srq,
+                                  limits.max_srqs, limits.max_lmrs, limits.max_rmrs}) {
+      CHECK(limit == kMost);
+    }
+    CHECK(limits.max_lmr_block_size == 8 * kKiB);
+    CHECK_NOTHROW(ia.region(8 * kKiB));
+    CHECK_THROWS(ia.region(8 * kKiB + 1));
+    for (DAT_COUNT made = 1; made < kMost; ++made) ia.new_pz();
+    DAT_PZ_HANDLE pz = DAT_HANDLE_NULL;
+    CHECK(DAT_GET_TYPE(dat_pz_create(ia, &pz)) == DAT_INSUFFICIENT_RESOURCES);
+  }).join();
+}
+
 void limit_locked_memory(rlim_t bytes) {
   const rlimit limit{bytes, bytes};
   REQUIRE(setrlimit(RLIMIT_MEMLOCK, &limit) == 0);

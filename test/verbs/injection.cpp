@@ -9,6 +9,8 @@ namespace {
 
 std::atomic<ibv_event_type> port_error{IBV_EVENT_PORT_ERR};
 std::atomic<ibv_context*> latest_context;
+int most_objects;
+uint64_t longest_region;
 
 template <class Function>
 Function* original(const char* name) {
@@ -31,6 +33,17 @@ void ibv_ack_async_event(ibv_async_event* event) {
   if (event->event_type != port_error) acknowledge(event);
 }
 
+int ibv_query_device(ibv_context* context, ibv_device_attr* device_attr) {
+  static auto* const query = original<decltype(ibv_query_device)>("ibv_query_device");
+  const int result = query(context, device_attr);
+  if (result == 0 && most_objects > 0) {
+    device_attr->max_pd = device_attr->max_qp = device_attr->max_srq = most_objects;
+    device_attr->max_mr = device_attr->max_mw = most_objects;
+    device_attr->max_mr_size = longest_region;
+  }
+  return result;
+}
+
 ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* qp_init_attr) {
   static auto* const create = original<decltype(ibv_create_qp)>("ibv_create_qp");
   latest_context = pd->context;
@@ -46,6 +59,25 @@ void refuse_requests() {
     *refused = request;
     return EINVAL;
   };
+}
+
+void fail_completions(ibv_wc_status status) {
+  static const ibv_wc_status failure = status;
+  static auto* const poll = latest_context.load()->ops.poll_cq;
+  latest_context.load()->ops.poll_cq = [](ibv_cq* cq, int most, ibv_wc* completions) {
+    const int count = poll(cq, most, completions);
+    for (int i = 0; i < count; ++i) completions[i].status = failure;
+    return count;
+  };
+}
+
+void refuse_binds() {
+  latest_context.load()->ops.bind_mw = [](ibv_qp*, ibv_mw*, ibv_mw_bind*) { return EINVAL; };
+}
+
+void shrink_limits(int objects, uint64_t region_length) {
+  most_objects = objects;
+  longest_region = region_length;
 }
 
 }  // namespace test

@@ -11,4 +11,13 @@ void report_port_error_as(ibv_event_type type);
 /// The device of the latest queue pair refuses every request from now on.
 void refuse_requests();
 
+/// The same device reports every completion with this status from now on.
+void fail_completions(ibv_wc_status status);
+
+/// The same device refuses every bind from now on.
+void refuse_binds();
+
+/// Devices opened from now on claim to hold this many objects of each kind, and regions this long.
+void shrink_limits(int objects, uint64_t region_length);
+
 }  // namespace test
