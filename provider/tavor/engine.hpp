@@ -144,6 +144,7 @@ class Engine {
 
   // engine_wait.cpp
   void spin(Waiter& waiter, Time deadline) noexcept;
+  void give_way(Waiter& waiter, Time deadline) noexcept;
   void lead(Waiter& waiter, Time deadline);
   void follow(Waiter& waiter, Time deadline);
   void promote_follower() noexcept;
@@ -167,6 +168,8 @@ class Engine {
   List<Waiter> followers_;
   unsigned waiters_ = 0;
   unsigned wasted_spins_ = 0;
+  Duration yield_pause_{};  // After the next yield that is lost.
+  Time next_yield_;
 
   Duty duty_ = Duty::kWatching;
   bool stopping_ = false;

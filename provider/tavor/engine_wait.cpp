@@ -19,6 +19,12 @@ constexpr unsigned kPollsPerClockRead = 8;
 // only one wait in kSpinProbe tries whether spinning pays again.
 constexpr unsigned kWastedSpinsAllowed = 4;
 constexpr unsigned kSpinProbe = 16;
+// A yield that is back this soon has found nobody to run, and one that takes this long a thread
+// that uses whole time slices: beside that we do better asleep, since a wake-up preempts it.
+constexpr Duration kIdleYield = 2us;
+constexpr Duration kLostYield = 1ms;
+constexpr Duration kLongestYieldPause = 1s;
+constexpr unsigned kYields = 8;
 
 // An asynchronous cancellation can unwind only from frames that have nothing to clean up, so the
 // two sleeps are functions of their own.
@@ -56,6 +62,7 @@ bool Engine::wait(Waiter& waiter, std::optional<Duration> timeout) {
   const Time deadline = timeout ? Clock::now() + *timeout : kNever;
   for (;;) {
     if (!waiter.displaced_) spin(waiter, deadline);
+    if (!waiter.displaced_) give_way(waiter, deadline);
     if (waiter.woken_) return true;
     const Time now = Clock::now();
     if (now >= deadline) return false;
@@ -91,6 +98,29 @@ void Engine::spin(Waiter& waiter, Time deadline) noexcept {
     if (rests) relax();
   }
   ++wasted_spins_;
+}
+
+// With more processes than cores, the peer that we wait for probably waits for our core. A yield
+// lets it run, and spares it a system call and us a wake-up for each message.
+void Engine::give_way(Waiter& waiter, Time deadline) noexcept {
+  for (unsigned turn = 0; turn < kYields && !waiter.woken_; ++turn) {
+    const Time start = Clock::now();
+    if (start < next_yield_ || deadline - start < kLostYield) return;
+    {
+      const Unlocked others_may_call(lock_);
+      std::this_thread::yield();
+    }
+    const Duration lasted = Clock::now() - start;
+    if (lasted >= kLostYield) {
+      yield_pause_ = std::min(4 * yield_pause_ + kLostYield, kLongestYieldPause);
+      next_yield_ = start + lasted + yield_pause_;
+    } else if (lasted >= kIdleYield) {
+      yield_pause_ -= yield_pause_ / 64;
+      wasted_spins_ = std::max(wasted_spins_, kWastedSpinsAllowed);
+    }
+    attend();
+    if (!poll() && lasted < kIdleYield) return;
+  }
 }
 
 void Engine::lead(Waiter& waiter, Time deadline) {
