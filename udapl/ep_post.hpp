@@ -33,7 +33,7 @@ inline void Ep::post_request(tavor::Entry& entry, tavor::Cookie cookie,
   queue_pair_.requests().post(entry);
   engine().attend();
   if (tavor::Link* link = queue_pair_.link()) [[likely]]
-    return link->doorbell();
+    return link->doorbell(entry);
   queue_pair_.flush();
 }
 

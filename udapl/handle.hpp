@@ -21,7 +21,7 @@ struct alignas(16) Header {
 inline constexpr unsigned kHandleKinds = DAT_HANDLE_TYPE_SRQ + 1;
 
 /// Changes in the child of a fork, where none of the parent's objects works.
-extern uint32_t live_tag;
+[[gnu::visibility("hidden")]] extern uint32_t live_tag;
 
 void* allocate_object(DAT_HANDLE_TYPE kind, size_t size);
 void free_object(DAT_HANDLE_TYPE kind, void* object) noexcept;

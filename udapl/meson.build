@@ -24,7 +24,7 @@ libprovider = shared_library(
   'rmr.cpp',
   'service_point.cpp',
   'srq.cpp',
-  cpp_args: '-DDAT_HAS_VERBS=@0@'.format(dat_has_verbs),
+  cpp_args: [provider_args, '-DDAT_HAS_VERBS=@0@'.format(dat_has_verbs)],
   dependencies: [dat_dep, tavor_dep, device_deps],
   gnu_symbol_visibility: 'inlineshidden',
   link_args: [

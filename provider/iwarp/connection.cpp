@@ -25,7 +25,7 @@ Connection::Connection(Hub& hub, Socket& socket, tavor::QueuePair& queue_pair, c
   hub_.add(*this);
 }
 
-void Connection::doorbell() noexcept {
+void Connection::doorbell(Entry& /*posted*/) noexcept {
   if (sender_.state() == Sender::State::kBlocked) return;
   if (joins_a_run()) {
     must_send_ = true;

@@ -23,7 +23,7 @@ class Connection final : public tavor::Link, public tavor::ListHook<Hub::Schedul
   /// While it is served in every round, its socket leaves epoll, which slows each arrival.
   void set_polled(bool polled) noexcept;
 
-  void doorbell() noexcept override;
+  void doorbell(Entry& posted) noexcept override;
   void receives_ready() noexcept override;
   void finish() noexcept override;
   void abort(tavor::Outcome outcome) noexcept override;

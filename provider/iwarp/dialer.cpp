@@ -36,7 +36,7 @@ class Dialer final : public tavor::Link {
     step();
   }
 
-  void doorbell() noexcept override {}
+  void doorbell(Entry& /*posted*/) noexcept override {}
   void receives_ready() noexcept override {}
   void finish() noexcept override {}
   void abort(Outcome) noexcept override { delete this; }

@@ -1,7 +1,7 @@
 #include "provider/iwarp/farewell.hpp"
 
+#include "dat/uncancellable.hpp"
 #include "provider/iwarp/sender.hpp"
-#include "provider/tavor/thread.hpp"
 
 namespace iwarp {
 namespace {
@@ -73,7 +73,7 @@ bool Farewell::is_stuck() noexcept {
 }
 
 void Farewell::conclude_all(tavor::List<Farewell>& farewells) noexcept {
-  const tavor::NoCancel no_cancel;
+  const dat::Uncancellable uncancellable;
   const tavor::Time limit = tavor::Clock::now() + kLongestClose;
   for (unsigned attempt = 0; !farewells.empty() && tavor::Clock::now() < limit; ++attempt) {
     if (attempt > 0) tavor::back_off(attempt);

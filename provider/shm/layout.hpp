@@ -54,6 +54,9 @@ class Header {
   constexpr uint8_t flags() const { return word_ >> 12 & 0xf; }
   constexpr uint32_t length() const { return word_ >> 16 & 0xffff; }
   constexpr uint32_t link() const { return word_ >> 32; }
+  constexpr bool differs_only_in_length(Header other) const {
+    return ((word_ ^ other.word_) & ~uint64_t{0xffff'0000}) == 0;
+  }
 
  private:
   uint64_t word_;

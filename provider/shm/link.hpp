@@ -27,7 +27,7 @@ class Link final : public tavor::Link,
   Link(const Link&) = delete;
   Link& operator=(const Link&) = delete;
 
-  void doorbell() noexcept override;
+  void doorbell(tavor::Entry& posted) noexcept override;
   void receives_ready() noexcept override;
   void finish() noexcept override;
   void abort(tavor::Outcome outcome) noexcept override;
@@ -42,8 +42,11 @@ class Link final : public tavor::Link,
   void peer_gone(tavor::Outcome outcome) noexcept;
 
   // link_receive.hpp
-  /// The short way for a send or a write that is all in one record. False leaves it to take().
-  bool take_whole(const Record& record, Receipt receipt) noexcept;
+  // The short ways, for messages that are all in one record. What they refuse is left to take().
+  static constexpr uint32_t kLongestOfARun = 1024;
+  /// Consumes the send whose header is `first`, and short ones like it that follow, up to `most`.
+  uint32_t take_sends(RingReader& ring, Header first, uint32_t most) noexcept;
+  bool take_write(const Record& record, Receipt receipt) noexcept;
   enum class Taken { kDone, kHeld, kNotYet };
   /// A request that must wait is held in the backlog if `may_hold`, and otherwise left alone.
   Taken take(const Record& record, Receipt receipt, bool may_hold) noexcept;
@@ -84,6 +87,7 @@ class Link final : public tavor::Link,
   bool serve_read(const Record& request) noexcept;
   void receive_failed(tavor::Entry& receive, tavor::Status status) noexcept;
   void served(const Record& request) noexcept;
+  void served(Kind kind, uint8_t flags, Receipt more) noexcept;
   void take_response(const Record& record) noexcept;
   void restart_grace() noexcept;
 
@@ -91,6 +95,9 @@ class Link final : public tavor::Link,
   template <Kind kKind>
   bool send_inline(tavor::Entry& request) noexcept;
   bool send_inline(tavor::Entry& request) noexcept;
+  bool send_waiting_inline(tavor::Entry& request) noexcept;
+  bool send_whole(tavor::Entry& request) noexcept;
+  bool write_mapped(tavor::Entry& request) noexcept;
   void transmit_soon() noexcept;
   Step control_step() noexcept;
   Step response_step() noexcept;
@@ -98,6 +105,7 @@ class Link final : public tavor::Link,
   std::optional<Step> direct_step(tavor::Entry& request) noexcept;
   Step closing_step() noexcept;
   bool has_credit() const noexcept;
+  bool direct_copy_keeps_order() const noexcept;
   void commit(Kind kind, uint8_t flags, uint32_t length) noexcept;
   void receipt_sent() noexcept;
   uint8_t flags_of_last_record(const tavor::Entry& request) const noexcept;

@@ -6,6 +6,7 @@ namespace shm {
 namespace {
 
 using tavor::Entry;
+using tavor::next_part;
 using tavor::Opcode;
 using tavor::Status;
 
@@ -19,16 +20,15 @@ static_assert(static_cast<int>(Kind::kSend) == static_cast<int>(Opcode::kSend) &
               static_cast<int>(Kind::kWrite) == static_cast<int>(Opcode::kWrite) &&
               static_cast<int>(Kind::kRead) == static_cast<int>(Opcode::kRead));
 
-/// At most `most` of what is left, such that the last part holds the whole tail.
-uint32_t next_part(uint32_t rest, uint32_t most) noexcept {
-  if (rest <= most) return rest;
-  return rest - most >= tavor::kTail ? most : most - tavor::kCacheLine;
-}
-
 }  // namespace
 
 inline bool Link::has_credit() const noexcept {
   return sent_.credit - acknowledged_.credit < kOwnCredit || peer_->credit_lent < kSharedCredit;
+}
+
+inline bool Link::direct_copy_keeps_order() const noexcept {
+  return !peer_->has_unseen_close() &&
+         (sent_ == acknowledged_ || peer_->has_served(records_at_last_request_));
 }
 
 /// The record that was just written carries our receipt.
@@ -79,19 +79,15 @@ inline void Link::spend_credit(uint32_t length) noexcept {
   if (done) queue_pair_->retire(request);
 }
 
-/// The short way for a request that fits in a slot, with nothing in its way.
+/// The short way for a request of one live segment that fits in a slot, with nothing in its way.
 template <Kind kKind>
 [[gnu::always_inline]] inline bool Link::send_inline(Entry& request) noexcept {
-  const tavor::Segment& segment = *request.segments().data();
-  if (!is_inline(kKind, request.length) || request.segment_count != 1 ||
-      !queue_pair_->is_live(request, segment) || !peer_->out().has_free_slot() || !has_credit()) {
-    return false;
-  }
-  if (kKind == Kind::kWrite && peer_->memory().is_mappable(request.remote_key)) return false;
   const uint32_t length = request.length;
-  peer_->out().write_inline(kKind, flags_of_last_record(request), number_,
-                            {reinterpret_cast<const std::byte*>(segment.address), length}, served_,
-                            {request.remote_address, length, request.remote_key});
+  if (!is_inline(kKind, length) || !peer_->out().has_free_slot() || !has_credit()) return false;
+  if (kKind == Kind::kWrite && peer_->memory().is_mappable(request.remote_key)) return false;
+  const auto* payload = reinterpret_cast<const std::byte*>(request.segments()[0].address);
+  peer_->out().write_inline(kKind, flags_of_last_record(request), number_, {payload, length},
+                            served_, {request.remote_address, length, request.remote_key});
   receipt_sent();
   spend_credit(length);
   issued(request, kKind);
@@ -104,16 +100,50 @@ template <Kind kKind>
   return request.opcode == Opcode::kWrite && send_inline<Kind::kWrite>(request);
 }
 
-void Link::doorbell() noexcept {
-  Entry* request = queue_pair_->requests().sole_unissued();
-  if (request && !request->has(Entry::kFenced) && owed_ == 0 && state_ == State::kOpen &&
-      send_inline(*request)) [[likely]] {
-    return peer_->notify();
-  }
-  if (state_ == State::kOpen) transmit_soon();
+/// The same for a request that has had to wait.
+inline bool Link::send_waiting_inline(Entry& request) noexcept {
+  return request.segment_count == 1 && queue_pair_->is_live(request, request.segments()[0]) &&
+         send_inline(request);
 }
 
-void Link::transmit_soon() noexcept {
+/// The short way for a send of one live segment that fits in one record.
+[[gnu::noinline, gnu::flatten]] bool Link::send_whole(Entry& request) noexcept {
+  const uint32_t length = request.length;
+  if (length > kFragment || !has_credit()) return false;
+  std::byte* payload = peer_->out().reserve(Kind::kSend, length);
+  if (!payload) return false;
+  peer_->copier().copy(payload, reinterpret_cast<const std::byte*>(request.segments()[0].address),
+                       length);
+  commit(Kind::kSend, flags_of_last_record(request), length);
+  spend_credit(length);
+  issued(request, Kind::kSend);
+  return true;
+}
+
+/// The short way for a short write of one live segment to a shared file.
+[[gnu::noinline, gnu::flatten]] bool Link::write_mapped(Entry& request) noexcept {
+  if (request.length > kFragment || queue_pair_->oldest_request() || !direct_copy_keeps_order() ||
+      !peer_->memory().write_mapped(request, peer_domain_)) {
+    return false;
+  }
+  queue_pair_->issued(request);
+  queue_pair_->retire(request);
+  return true;
+}
+
+[[gnu::flatten]] void Link::doorbell(Entry& posted) noexcept {
+  if (state_ != State::kOpen) [[unlikely]]
+    return;
+  const bool plain = queue_pair_->requests().is_next(posted) && posted.segment_count == 1 &&
+                     !posted.has(Entry::kFenced) && owed_ == 0;
+  if (!plain) [[unlikely]]
+    return transmit_soon();
+  if (send_inline(posted) || (posted.opcode == Opcode::kSend && send_whole(posted))) [[likely]]
+    return peer_->notify();
+  if (posted.opcode != Opcode::kWrite || !write_mapped(posted)) transmit_soon();
+}
+
+[[gnu::noinline]] void Link::transmit_soon() noexcept {
   transmit();
   if (tavor::ListHook<Peer>::is_linked()) hub_.engine().expedite();
 }
@@ -184,11 +214,11 @@ Link::Step Link::response_step() noexcept {
 Link::Step Link::request_step() noexcept {
   Entry* request = queue_pair_->next_request();
   if (!request) return Step::kNothing;
-  if (send_inline(*request)) {
+  if (send_waiting_inline(*request)) {
     // What piled up while the ring was full goes with one fence.
     for (int n = 1; n < kStepsPerCall && (request = queue_pair_->next_request()); ++n) {
       peer_->out().prefetch_run();
-      if (!send_inline(*request)) break;
+      if (!send_waiting_inline(*request)) break;
     }
     return Step::kMoved;
   }
@@ -237,10 +267,7 @@ std::optional<Link::Step> Link::direct_step(Entry& request) noexcept {
     }
   }
   if (queue_pair_->oldest_request()) return mapped ? std::optional(Step::kNothing) : std::nullopt;
-  if (peer_->has_unseen_close() ||
-      (sent_ != acknowledged_ && !peer_->has_served(records_at_last_request_))) {
-    return std::nullopt;
-  }
+  if (!direct_copy_keeps_order()) return std::nullopt;
 
   const uint32_t length = next_part(rest, kDirectSlice);
   switch (memory.copy({*queue_pair_, request, sent_offset_, length, peer_domain_}, mapped)) {

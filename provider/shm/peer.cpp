@@ -3,11 +3,11 @@
 #include <poll.h>
 
 #include "dat/log.hpp"
+#include "dat/uncancellable.hpp"
 #include "provider/shm/hub.hpp"
 #include "provider/shm/link_receive.hpp"
 #include "provider/shm/listener.hpp"
 #include "provider/tavor/error.hpp"
-#include "provider/tavor/thread.hpp"
 
 namespace shm {
 namespace {
@@ -16,7 +16,7 @@ using tavor::Mapping;
 
 // One round ends after about this much, so that the program gets its events while they are warm.
 constexpr uint32_t kRoundBudget = 64 << 10;
-constexpr uint32_t kBudgetPerRecord = kRoundBudget / 64;
+constexpr uint32_t kBudgetPerRecord = Link::kLongestOfARun;
 // About 180 ns of polling: a round trip within one cache is shorter, and one between caches longer.
 constexpr uint32_t kLongestLullOfANearPeer = 14;
 // Bounded, because a child made by a bare clone() keeps its dead parent's socket open.
@@ -45,7 +45,7 @@ Peer::Peer(Hub& hub, tavor::Fd socket, Hello hello, bool dialled)
         hub_.tidy();
       }) {}
 
-bool Peer::transmit_pending() noexcept {
+[[gnu::noinline]] bool Peer::transmit_pending() noexcept {
   bool worked = false;
   // A link that has more to do goes to the back. When the ring is full, the rest keep their turn.
   const Link* last = pending_.empty() ? nullptr : &pending_.back();
@@ -74,21 +74,27 @@ bool Peer::transmit_pending() noexcept {
   const bool near = lull <= kLongestLullOfANearPeer;
   if (converses && !near) out_.prefetch_next();
   for (Header header; spent < kRoundBudget && in_.peek(header);) {
-    if (take_inline<Kind::kSend>(header) || take_inline<Kind::kWrite>(header)) [[likely]] {
+    // In a conversation the record is probably alone, and a look at the next slot can miss.
+    const uint32_t cost = std::max(header.length(), kBudgetPerRecord);
+    const uint32_t most =
+        converses || cost > kBudgetPerRecord ? 1 : kRoundBudget / kBudgetPerRecord;
+    uint32_t count = take_whole(header, most);
+    if (count > 0) [[likely]] {
       delivered = true;
-      spent += kBudgetPerRecord;
     } else {
       // If this round has given the program something, it may well post more receives before the
       // next: copying to a backlog can wait until then.
       const Link::Taken taken = take(header, !delivered);
       if (taken == Link::Taken::kNotYet) break;
       delivered |= taken == Link::Taken::kDone;
-      spent += std::max(header.length(), kBudgetPerRecord);
-      if (header.kind() == Kind::kReceipt) continue;
+      count = 1;
     }
+    spent += count * cost;
+    if (cost > kBudgetPerRecord) give_room_back();
+    if (header.kind() == Kind::kReceipt) continue;
     sent_in_a_row_ = 0;
-    ++received_in_a_row_;
-    if (converses) break;  // The record is probably alone, and a look at the next slot can miss.
+    received_in_a_row_ += count;
+    if (converses) break;
     if (spent > kBudgetPerRecord) in_.prefetch();
   }
   if (converses && near) out_.prefetch_next();
@@ -96,20 +102,22 @@ bool Peer::transmit_pending() noexcept {
   return spent > 0;
 }
 
-template <Kind kKind>
-[[gnu::always_inline]] inline bool Peer::take_inline(Header header) noexcept {
-  if (header.kind() != kKind || !(header.flags() & kLast) || !is_inline(kKind, header.length())) {
-    return false;
-  }
+/// How many records the short ways have taken.
+inline uint32_t Peer::take_whole(Header header, uint32_t most) noexcept {
   Link* link = link_numbered(header.link());
-  const Record record = in_.open(header);
-  if (!link || !link->take_whole(record, in_.receipt())) [[unlikely]]
-    return false;
-  in_.consume(record);
-  return true;
+  if (!link || !(header.flags() & kLast) || header.length() > kFragment) [[unlikely]]
+    return 0;
+  if (header.kind() == Kind::kSend) [[likely]]
+    return link->take_sends(in_, header, most);
+  if (header.kind() != Kind::kWrite || !is_inline(Kind::kWrite, header.length()) ||
+      !link->take_write(in_.open(header), in_.receipt())) {
+    return 0;
+  }
+  in_.consume(Kind::kWrite, header.length());
+  return 1;
 }
 
-Link::Taken Peer::take(Header header, bool may_hold) noexcept {
+[[gnu::noinline]] Link::Taken Peer::take(Header header, bool may_hold) noexcept {
   if (header.length() > kFragment) lose("an overlong record");
   if (!trusted_) return Link::Taken::kNotYet;
   const Record record = in_.open(header);
@@ -121,8 +129,7 @@ Link::Taken Peer::take(Header header, bool may_hold) noexcept {
   }
   if (taken == Link::Taken::kNotYet) return taken;
   closes_seen_ += record.kind == Kind::kClose;
-  in_.consume(record);
-  if (record.length > kBudgetPerRecord) give_room_back();
+  in_.consume(record.kind, record.length);
   return taken;
 }
 
@@ -132,7 +139,7 @@ inline void Peer::give_room_back() noexcept {
   if (theirs_.sleep.load(std::memory_order_relaxed) == Sleep::kUntilRecordOrRoom) wake();
 }
 
-bool Peer::work() noexcept {
+[[gnu::flatten]] bool Peer::work() noexcept {
   bool worked = !pending_.empty() && transmit_pending();
   worked |= receive();
   if (urgent_) {
@@ -173,7 +180,7 @@ void Peer::lose(const char* violation) noexcept {
   hub_.tidy_soon();
 }
 
-void Peer::wake() noexcept {
+[[gnu::noinline]] void Peer::wake() noexcept {
   if (theirs_.sleep.exchange(Sleep::kAwake) != Sleep::kAwake) signal_eventfd(wake_);
 }
 
@@ -205,7 +212,7 @@ void Peer::wait_until_untouched(tavor::Key key) const noexcept {
     if (!memory_.peer_is_alive()) {
       // That shows the death of one thread. The copier's is certain only once the socket closes.
       pollfd hang_up{.fd = socket_.get(), .events = POLLRDHUP};
-      const tavor::NoCancel no_cancel;
+      const dat::Uncancellable uncancellable;
       if (poll(&hang_up, 1, kLongestDeathMs) >= 0) return;
     }
     tavor::back_off(attempt);

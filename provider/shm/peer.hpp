@@ -99,8 +99,7 @@ class Peer {
   bool work() noexcept;
   bool receive() noexcept;
   bool transmit_pending() noexcept;
-  template <Kind kKind>
-  bool take_inline(Header header) noexcept;
+  uint32_t take_whole(Header header, uint32_t most) noexcept;
   Link::Taken take(Header header, bool may_hold) noexcept;
   Link* link_numbered(uint32_t number) const noexcept {
     return number < links_.size() ? links_[number] : nullptr;

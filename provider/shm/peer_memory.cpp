@@ -5,12 +5,13 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "dat/log.hpp"
+#include "dat/uncancellable.hpp"
 #include "provider/tavor/error.hpp"
 #include "provider/tavor/scope_exit.hpp"
-#include "provider/tavor/thread.hpp"
 
 namespace shm {
 
@@ -27,8 +28,10 @@ PeerMemory::PeerMemory(const Fd& key_file, pid_t process, Half& ours, bool allow
       can_map_(allowed && process > 0),
       kernel_copies_(can_map_) {}
 
-PeerMemory::Result PeerMemory::copy(const Slice& slice, bool mapped) noexcept {
-  const tavor::Entry& request = slice.request;
+/// Calls `copy` with the request's grant, which cannot be revoked meanwhile.
+template <class Copy>
+PeerMemory::Result PeerMemory::touch(const tavor::Entry& request, uint32_t peer_domain,
+                                     Copy copy) noexcept {
   // Pairs with Hub::revoke: either we see the key dead, or it sees us here and waits.
   ours_.touching.store(request.remote_key, std::memory_order_relaxed);
   tavor::full_fence();
@@ -37,23 +40,49 @@ PeerMemory::Result PeerMemory::copy(const Slice& slice, bool mapped) noexcept {
   const Grant* grant = remote_.find(request.remote_key);
   const auto access = request.opcode == Opcode::kWrite ? tavor::kRemoteWrite : tavor::kRemoteRead;
   // After an exit or an exec, the process id is no longer the peer's.
-  if (tavor::RemoteKeys::check(grant, slice.peer_domain, request.remote_address, request.length,
+  if (tavor::RemoteKeys::check(grant, peer_domain, request.remote_address, request.length,
                                access) != tavor::Denial::kNone ||
       !peer_is_alive()) {
     return Result::kUseRing;
   }
-  return mapped ? copy_mapped(slice, *grant) : copy_by_kernel(slice);
+  return copy(*grant);
+}
+
+PeerMemory::Result PeerMemory::copy(const Slice& slice, bool mapped) noexcept {
+  return touch(slice.request, slice.peer_domain, [&](const Grant& grant) {
+    return mapped ? copy_mapped(slice, grant) : copy_by_kernel(slice);
+  });
+}
+
+[[gnu::flatten]] bool PeerMemory::write_mapped(const tavor::Entry& request,
+                                               uint32_t peer_domain) noexcept {
+  if (!is_mappable(request.remote_key)) return false;
+  return Result::kCopied == touch(request, peer_domain, [&](const Grant& grant) {
+           std::byte* theirs = target_of(request, grant);
+           if (!theirs) return Result::kUseRing;
+           tavor::copy_last(theirs,
+                            reinterpret_cast<const std::byte*>(request.segments()[0].address),
+                            request.length);
+           return Result::kCopied;
+         });
+}
+
+/// Where the request's remote bytes are in our own address space, or null.
+std::byte* PeerMemory::target_of(const tavor::Entry& request, const Grant& grant) noexcept {
+  const auto known = std::find_if(views_.begin(), views_.end(),
+                                  [&](const View& view) { return view.key == request.remote_key; });
+  const View* view = known != views_.end() ? &*known : add_view(request.remote_key, grant);
+  // Checked against the view too: the peer can rewrite its grant, but not our mapping.
+  const uint64_t start = request.remote_address - grant.address;
+  const bool within = view && start <= view->length && request.length <= view->length - start;
+  return within ? view->start + start : nullptr;
 }
 
 PeerMemory::Result PeerMemory::copy_mapped(const Slice& slice, const Grant& grant) noexcept {
   const auto& [queue_pair, request, offset, length, domain] = slice;
-  const View* view = view_of(request.remote_key, grant);
-  // Checked against the view too: the peer can rewrite its grant, but not our mapping.
-  const uint64_t start = request.remote_address - grant.address;
-  if (!view || start > view->length || request.length > view->length - start) {
-    return Result::kUseRing;
-  }
-  std::byte* theirs = view->start + start + offset;
+  std::byte* target = target_of(request, grant);
+  if (!target) return Result::kUseRing;
+  std::byte* theirs = target + offset;
   const bool last = offset + length == request.length;
   if (request.opcode == Opcode::kRead) {
     return queue_pair.scatter(request, offset, {theirs, length}, last) ? Result::kCopied
@@ -90,10 +119,8 @@ PeerMemory::Result PeerMemory::copy_by_kernel(const Slice& slice) noexcept {
   return Result::kUseRing;
 }
 
-const PeerMemory::View* PeerMemory::view_of(tavor::Key key, const Grant& grant) noexcept {
-  for (const View& view : views_) {
-    if (view.key == key) return &view;
-  }
+[[gnu::noinline]] const PeerMemory::View* PeerMemory::add_view(tavor::Key key,
+                                                               const Grant& grant) noexcept {
   for (View& view : views_) {
     if (!remote_.find(view.key)) view = {};  // Or it would keep a deleted file's memory.
   }
@@ -106,7 +133,7 @@ const PeerMemory::View* PeerMemory::view_of(tavor::Key key, const Grant& grant) 
 }
 
 PeerMemory::View PeerMemory::map(tavor::Key key, const Grant& grant) const {
-  const tavor::NoCancel no_cancel;
+  const dat::Uncancellable uncancellable;
   const tavor::Backing backing = grant.backing;
   const uint64_t length = grant.length;
   const bool writable = grant.access & tavor::kRemoteWrite;

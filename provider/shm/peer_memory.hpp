@@ -36,6 +36,8 @@ class PeerMemory {
   /// Anything that the peer would refuse gives kUseRing, so that it is the one to say so.
   /// Only a mapped copy lands a write's tail last.
   Result copy(const Slice& slice, bool mapped) noexcept;
+  /// The same for a whole write of one live segment. False if it needs copy() or the ring.
+  bool write_mapped(const tavor::Entry& request, uint32_t peer_domain) noexcept;
 
  private:
   struct View {
@@ -45,9 +47,12 @@ class PeerMemory {
     uint64_t length = 0;
   };
 
+  template <class Copy>
+  Result touch(const tavor::Entry& request, uint32_t peer_domain, Copy copy) noexcept;
   Result copy_mapped(const Slice& slice, const tavor::Grant& grant) noexcept;
   Result copy_by_kernel(const Slice& slice) noexcept;
-  const View* view_of(tavor::Key key, const tavor::Grant& grant) noexcept;
+  std::byte* target_of(const tavor::Entry& request, const tavor::Grant& grant) noexcept;
+  const View* add_view(tavor::Key key, const tavor::Grant& grant) noexcept;
   View map(tavor::Key key, const tavor::Grant& grant) const;
 
   tavor::Mapping keys_;

@@ -86,10 +86,11 @@ class RingWriter {
     constexpr uint32_t kFarthest = 16;
     if (written_.slots + kFarthest - read_.slots >= kSlots) [[unlikely]]
       return refresh();
-    for (const uint32_t ahead : {3U, 7U, kFarthest}) {
+    const auto for_each_distance = [](auto fetch) { fetch(3), fetch(7), fetch(kFarthest); };
+    for_each_distance([this](uint32_t ahead) {
       tavor::prefetch_for_write(&ours_.slots[(written_.slots + ahead) % kSlots]);
-      if (expected_ > 0) prefetch_payload(ahead);
-    }
+    });
+    if (expected_ > 0) for_each_distance([this](uint32_t ahead) { prefetch_payload(ahead); });
   }
   /// After a short payload in the bulk area: takes as much again from the reader's cache, some
   /// way ahead. The reader does not poll there, so this helps lone records too.
@@ -143,12 +144,17 @@ class RingReader {
  public:
   RingReader(Half& ours, const Half& theirs) noexcept : ours_(ours), theirs_(theirs) {}
 
+  /// It is a new record's only if it has this lap.
+  Header next_header() const noexcept {
+    // Pairs with the release in RingWriter::commit: the rest is there once the header is.
+    return Header(slot().header.load(std::memory_order_acquire));
+  }
   /// Loads the next header, and says whether it is a new record's.
   bool peek(Header& header) const noexcept {
-    // Pairs with the release in RingWriter::commit: the rest is there once the header is.
-    header = Header(slot().header.load(std::memory_order_acquire));
+    header = next_header();
     return header.lap() == lap_of(read_.slots);
   }
+  uint32_t slots_left_of_lap() const noexcept { return kSlots - read_.slots % kSlots; }
   bool has_record() const noexcept {
     Header header;
     return peek(header);
@@ -160,11 +166,15 @@ class RingReader {
     if (target_size(record.kind) > 0) {
       std::memcpy(&record.target, slot().body.data(), sizeof record.target);
     }
-    record.data = is_inline(record.kind, record.length) ? &slot().body[target_size(record.kind)]
-                                                        : &theirs_.bulk[read_.bulk % kBulkSize];
+    record.data = payload_of(record.kind, record.length).data();
     // From here on the compiler may not go back to the slot for what we check.
     std::atomic_signal_fence(std::memory_order_seq_cst);
     return record;
+  }
+  tavor::Bytes payload_of(Kind kind, uint32_t length) const noexcept {
+    return {is_inline(kind, length) ? &slot().body[target_size(kind)]
+                                    : &theirs_.bulk[read_.bulk % kBulkSize],
+            length};
   }
   Receipt receipt() const noexcept {
     return std::bit_cast<Receipt>(
@@ -182,11 +192,15 @@ class RingReader {
       __builtin_prefetch(&theirs_.bulk[(read_.bulk + records * expected_ + at) % kBulkSize]);
     }
   }
-  void consume(const Record& record) noexcept {
+  void consume(Kind kind, uint32_t length) noexcept {
     ++read_.slots;
-    const uint32_t bulk = bulk_room_for(record.kind, record.length);
+    const uint32_t bulk = bulk_room_for(kind, length);
     read_.bulk += bulk;
-    if (record.kind != Kind::kReceipt) expected_ = expected_after(bulk);
+    if (kind != Kind::kReceipt) expected_ = expected_after(bulk);
+  }
+  void catch_up_with(const RingReader& copy) noexcept {
+    read_ = copy.read_;
+    expected_ = copy.expected_;
   }
 
   /// Gives the room back. True every quarter of the ring, which is often enough to wake a writer

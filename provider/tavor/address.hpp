@@ -25,9 +25,6 @@ class Address {
 
   uint16_t port() const noexcept { return ntohs(v4_.sin_port); }
   Address with_port(uint16_t port) const noexcept;
-  bool is_link_local() const noexcept {
-    return family() == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&v6_.sin6_addr);
-  }
   bool is_loopback() const noexcept;
 
   /// "127.0.0.1:80" or "[::1]:80".

@@ -2,11 +2,16 @@
 
 namespace tavor {
 
-void CompletionQueue::consider_notifying(const Entry& entry) noexcept {
-  if (entry.status != Status::kSuccess) return notify();
-  if (entry.has(Entry::kQuiet)) return;
-  if (held_back_ + 1 >= moderation_.count) return notify();
-  if (held_back_++ == 0) timer_.start(moderation_.delay);
+void CompletionQueue::consider_notifying(const Entry& first) noexcept {
+  for (const Entry* entry = &first; entry && armed_; entry = entry->next) {
+    const bool failed = entry->status != Status::kSuccess;
+    if (!failed && entry->has(Entry::kQuiet)) continue;
+    if (failed || held_back_ + 1 >= moderation_.count) {
+      notify();
+    } else if (held_back_++ == 0) {
+      timer_.start(moderation_.delay);
+    }
+  }
 }
 
 void CompletionQueue::notify() noexcept {

@@ -45,12 +45,13 @@ class CompletionQueue {
   void resize(uint32_t length) noexcept { length_ = length; }
 
   /// Takes an entry that its list holds.
-  void push(Entry& entry) noexcept {
-    chain_.push_back(entry);
-    ++pushed_;
+  void push(Entry& entry) noexcept { push({&entry, &entry, 1}); }
+  void push(const Run& run) noexcept {
+    chain_.push_back(run);
+    pushed_ += run.count;
     if (size() > length_) [[unlikely]]
       note_overflow();
-    if (armed_) consider_notifying(entry);
+    if (armed_) consider_notifying(*run.first);
   }
 
   const Entry* front() const noexcept { return chain_.front(); }
@@ -72,7 +73,7 @@ class CompletionQueue {
   }
 
  private:
-  void consider_notifying(const Entry& entry) noexcept;
+  void consider_notifying(const Entry& first) noexcept;
   void notify() noexcept;
   void note_overflow() noexcept;
 

@@ -47,7 +47,7 @@ class Link {
  public:
   /// A request has been posted, and its keys have just been checked. Comes only between
   /// QueuePair::established() and the end.
-  virtual void doorbell() noexcept = 0;
+  virtual void doorbell(Entry& posted) noexcept = 0;
   /// QueuePair::claim_receive() found nothing earlier, and would now.
   virtual void receives_ready() noexcept = 0;
   /// A graceful disconnect of an established link: finish the posted requests, hand every

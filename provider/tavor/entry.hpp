@@ -70,6 +70,13 @@ struct Entry {
   uint64_t device_word;  // The link's to use.
 };
 
+/// Entries that follow each other on a chain.
+struct Run {
+  Entry* first = nullptr;
+  Entry* last = nullptr;
+  uint32_t count = 0;
+};
+
 /// A first-in, first-out chain of entries.
 class EntryChain {
  public:
@@ -78,10 +85,11 @@ class EntryChain {
   EntryChain& operator=(const EntryChain&) = delete;
 
   Entry* front() const noexcept { return head_; }
-  void push_back(Entry& entry) noexcept {
-    entry.next = nullptr;
-    *tail_ = &entry;
-    tail_ = &entry.next;
+  void push_back(Entry& entry) noexcept { push_back({&entry, &entry, 1}); }
+  void push_back(const Run& run) noexcept {
+    run.last->next = nullptr;
+    *tail_ = run.first;
+    tail_ = &run.last->next;
   }
   void push_front(Entry& entry) noexcept {
     if (!head_) tail_ = &entry.next;
@@ -91,9 +99,12 @@ class EntryChain {
   /// The chain must not be empty.
   Entry& pop_front() noexcept {
     Entry& entry = *head_;
-    head_ = entry.next;
-    if (!head_) tail_ = &head_;
+    pop_through(entry);
     return entry;
+  }
+  void pop_through(const Entry& last) noexcept {
+    head_ = last.next;
+    if (!head_) tail_ = &head_;
   }
   /// Takes `entry` out and returns it, or null if it is not on the chain. Searches from the front.
   Entry* remove(const Entry* entry) noexcept {

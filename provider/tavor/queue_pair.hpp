@@ -146,6 +146,29 @@ class QueuePair {
     report_receive(entry);
   }
 
+  /// The short way for whole messages that need no more than a receive's first segment. After each,
+  /// `advance(message)` may set the next and return true. Says how many were delivered; for any
+  /// other, use claim_receive().
+  template <class Advance>
+  uint32_t receive_run(Bytes message, Advance advance) noexcept {
+    if (receiving_ || watch_claims || config_.solicited_only || !config_.receive_cq) [[unlikely]]
+      return 0;
+    Run run{.first = receives_->oldest()};
+    for (Entry* entry = run.first; entry && scatter_to_first(*entry, 0, message, true);
+         entry = entry->next) {
+      entry->length = static_cast<uint32_t>(message.size());
+      entry->cookie.handle = handle_;
+      run.last = entry;
+      ++run.count;
+      if (!advance(message)) break;
+    }
+    if (run.count == 0) [[unlikely]]
+      return 0;
+    receives_->take(run);
+    config_.receive_cq->push(run);
+    return run.count;
+  }
+
   // ---- For a link: memory. A pointer is good until the lock is dropped.
 
   /// Calls `visit(std::byte*, size_t)` for each piece of the entry's bytes from `offset` on, for

@@ -68,9 +68,16 @@ class ReceiveQueue {
   /// The oldest receive, for a message that has come; null if there is none.
   Entry* take() noexcept {
     Entry* entry = pop();
-    if (low_mark_ > 0 && available() < low_mark_) [[unlikely]]
-      fire_low();
+    check_level();
     return entry;
+  }
+  /// The same in two steps, for several at once: the others are chained behind the oldest.
+  Entry* oldest() const noexcept { return chain_.front(); }
+  void take(const Run& run) noexcept {
+    chain_.pop_through(*run.last);
+    waiting_ -= run.count;
+    list_->hold(run.count);
+    check_level();
   }
   /// Posts wake parked links in turn.
   void park(Parked& parked) noexcept {
@@ -85,8 +92,7 @@ class ReceiveQueue {
   }
   void take_lent() noexcept {
     --lent_;
-    if (available() < low_mark_) [[unlikely]]
-      fire_low();
+    check_level();
   }
   /// Puts a lent receive back at the front; so return the newest first.
   void give_back(Entry& entry) noexcept;
@@ -105,6 +111,10 @@ class ReceiveQueue {
     --waiting_;
     entry.list->hold();
     return &entry;
+  }
+  void check_level() noexcept {
+    if (low_mark_ > 0 && available() < low_mark_) [[unlikely]]
+      fire_low();
   }
   Entry& copy_to_list(const Entry& entry) noexcept;
   void wake_parked() noexcept;

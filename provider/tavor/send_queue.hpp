@@ -51,8 +51,7 @@ class SendQueue {
   }
 
   Entry* unissued() noexcept { return issued_ == posted_ ? nullptr : &at(issued_); }
-  /// The unissued request, if there is just one.
-  Entry* sole_unissued() noexcept { return posted_ - issued_ == 1 ? &at(issued_) : nullptr; }
+  bool is_next(const Entry& entry) const noexcept { return entry.position == issued_; }
   void issue() noexcept { ++issued_; }
 
   /// The position of the oldest request that is not finished.

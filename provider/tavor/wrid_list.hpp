@@ -39,7 +39,7 @@ class WridList : public ListHook<> {
   void occupy_vacant() noexcept { free_ = free_->next; }
 
   /// Notes that an entry has left its queue, for a device or a completion queue.
-  void hold() noexcept { ++held_; }
+  void hold(uint32_t count = 1) noexcept { held_ += count; }
   void unhold() noexcept { --held_; }
   uint32_t held() const noexcept { return held_; }
 

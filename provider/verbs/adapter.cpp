@@ -1,7 +1,7 @@
 #include "provider/verbs/adapter.hpp"
 
 #include "dat/log.hpp"
-#include "provider/tavor/thread.hpp"
+#include "dat/uncancellable.hpp"
 #include "provider/verbs/listener.hpp"
 
 namespace verbs {
@@ -45,12 +45,12 @@ bool Adapter::connect(tavor::QueuePair& queue_pair, const tavor::Address& remote
 }
 
 void Adapter::bind_failed(tavor::Key key) noexcept {
-  const tavor::NoCancel no_cancel;
+  const dat::Uncancellable uncancellable;
   if (Window* window = memory_.take_unbound(key)) window->own_region.reset();
 }
 
 void Adapter::revoke(tavor::Region& region) noexcept {
-  const tavor::NoCancel no_cancel;
+  const dat::Uncancellable uncancellable;
   const auto* window = dynamic_cast<Window*>(region.device_state.get());
   if (window && window->binder) window->binder->await_bind();
   region.device_state.reset();

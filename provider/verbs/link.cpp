@@ -2,7 +2,7 @@
 #include "provider/verbs/link.hpp"
 
 #include "dat/log.hpp"
-#include "provider/tavor/thread.hpp"
+#include "dat/uncancellable.hpp"
 #include "provider/verbs/adapter.hpp"
 
 namespace verbs {
@@ -68,7 +68,7 @@ void Link::take(ibv_event_type event) noexcept {
   } else if (event == IBV_EVENT_COMM_EST) {
     // Traffic proves the connection, should the handshake's last message be lost.
     if (state_ != State::kAccepting || adapter_.hardware().is_iwarp()) return;
-    const tavor::NoCancel no_cancel;
+    const dat::Uncancellable uncancellable;
     rdma_notify(id_.get(), event);
   } else {
     dat::log(dat::Log::kError, "a connection broke: %s", ibv_event_type_str(event));
@@ -117,7 +117,7 @@ void Link::end(Outcome outcome) noexcept {
 
 // rdma_cm has no way to tell the peer the outcome.
 void Link::abort(Outcome /*outcome*/) noexcept {
-  const tavor::NoCancel no_cancel;
+  const dat::Uncancellable uncancellable;
   const bool established = state_ == State::kEstablished;
   stop();
   leave(established);

@@ -27,7 +27,8 @@ class Link final : public tavor::Link,
   void accept(CmId& id, const rdma_conn_param& asked, tavor::Bytes private_data);
   void handle(const CmEvent& event) noexcept override;
 
-  void doorbell() noexcept override;          // In requests.cpp, to be one function with the post.
+  /// In requests.cpp, to be one function with the post.
+  void doorbell(tavor::Entry& posted) noexcept override;
   void receives_ready() noexcept override {}  // The device does the waiting.
   void finish() noexcept override { requests_->finish(); }
   void abort(tavor::Outcome outcome) noexcept override;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "dat/log.hpp"
-#include "provider/tavor/thread.hpp"
+#include "dat/uncancellable.hpp"
 #include "provider/verbs/adapter.hpp"
 
 namespace verbs {
@@ -138,7 +138,7 @@ void Receives::watch_level() noexcept {
   const uint32_t for_mark = queue_.low_mark() - std::min(queue_.low_mark(), waiting);
   ibv_srq_attr attributes{.srq_limit = std::min(std::max(for_refill, for_mark), depth_)};
   if (attributes.srq_limit <= armed_limit_) return;
-  const tavor::NoCancel no_cancel;
+  const dat::Uncancellable uncancellable;
   ibv_modify_srq(srq_.get(), &attributes, IBV_SRQ_LIMIT);
   armed_limit_ = attributes.srq_limit;
   adapter_.transport().engine().expedite();  // The level may have passed the limit already.

@@ -1,7 +1,7 @@
 #include "provider/verbs/requests.hpp"
 
 #include "dat/log.hpp"
-#include "provider/tavor/thread.hpp"
+#include "dat/uncancellable.hpp"
 #include "provider/verbs/adapter.hpp"
 #include "provider/verbs/link.hpp"
 
@@ -76,7 +76,7 @@ void Requests::start(ibv_qp& qp, uint32_t depth, uint32_t max_inline) noexcept {
 inline bool Requests::post(ibv_send_wr& request) noexcept {
   ibv_send_wr* refused;
   if (!holds_off_cancel_) return ibv_post_send(qp_, &request, &refused) == 0;
-  const tavor::NoCancel no_cancel;
+  const dat::Uncancellable uncancellable;
   return ibv_post_send(qp_, &request, &refused) == 0;
 }
 
@@ -106,8 +106,7 @@ inline bool Requests::post(ibv_send_wr& request) noexcept {
 }
 
 // With nothing waiting, the one request to issue is the one whose keys have just been checked.
-inline void Requests::posted() noexcept {
-  Entry& entry = queue_.unfinished(queue_.in_flight());
+inline void Requests::posted(Entry& entry) noexcept {
   if (waiting_ || queue_.in_flight() >= limit_ || entry.opcode > Opcode::kWrite ||
       entry.segment_count != 1) [[unlikely]] {
     return issue();
@@ -116,7 +115,7 @@ inline void Requests::posted() noexcept {
   post(entry, &only, 1, true);
 }
 
-[[gnu::flatten]] void Link::doorbell() noexcept { requests_->posted(); }
+[[gnu::flatten]] void Link::doorbell(Entry& posted) noexcept { requests_->posted(posted); }
 
 void Requests::post(Entry& entry) noexcept {
   ibv_sge list[kMaxSegments];
@@ -165,7 +164,7 @@ void Requests::bind(Entry& entry) noexcept {
   window_->binder = &link_;
   hold_later_requests();
   ibv_mw_bind request{wr_id(entry.position), IBV_SEND_SIGNALED, window_->range};
-  const tavor::NoCancel no_cancel;
+  const dat::Uncancellable uncancellable;
   if (ibv_bind_mw(qp_, window_->handle.get(), &request) != 0) refused(entry, Status::kBindFailed);
 }
 

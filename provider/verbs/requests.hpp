@@ -21,7 +21,7 @@ class Requests {
   /// `qp` holds `depth` requests and a probe.
   void start(ibv_qp& qp, uint32_t depth, uint32_t max_inline) noexcept;
   /// One request has been posted.
-  void posted() noexcept;
+  void posted(tavor::Entry& entry) noexcept;
   /// Has the link told once every posted request is done.
   void finish() noexcept;
   /// Issues no more, but still takes completions.

@@ -253,6 +253,31 @@ TEST_CASE("a queue's slots are reused lap after lap", "[DTO-10]") {
   }
 }
 
+TEST_CASE("bursts of short messages arrive once each however they fall", "[MSG-1]") {
+  constexpr std::size_t kLongestBurst = 61, kRoom = 96;
+  Pair p;
+  const Region out = p.client.region(kLongestBurst * kRoom);
+  const Region in = p.server.region((kLongestBurst + 1) * kRoom);
+  Cookie next = 0;
+  for (std::size_t round = 0; round < scaled(300, 40); ++round) {
+    const std::size_t burst = 1 + round * 23 % kLongestBurst;
+    const auto size_of = [&](std::size_t n) { return 1 + (round + n * 7) % kRoom; };
+    // More receives than messages, so that one delivered twice would show.
+    for (std::size_t n = round == 0 ? 0 : 1; n <= burst; ++n) {
+      p.server.receive(in.slot((next + n) % (kLongestBurst + 1), kRoom), next + n);
+    }
+    for (std::size_t n = 0; n < burst; ++n) {
+      p.client.send(out.slot(n, kRoom).first(size_of(n)).fill(next + n), next + n);
+    }
+    for (std::size_t n = 0; n < burst; ++n, ++next) {
+      p.client.requests.expect_done(next);
+      p.server.receives.expect_done(next, size_of(n));
+      REQUIRE(in.slot(next % (kLongestBurst + 1), kRoom).first(size_of(n)).holds(next));
+    }
+    p.server.receives.expect_empty();
+  }
+}
+
 TEST_CASE("a message sent at once after accept follows ESTABLISHED", "[ORD-6][CL-2]") {
   Ia client_ia;
   Ia server_ia;

@@ -166,7 +166,8 @@ class Trial final : private tavor::Acceptor {
   }
 
   void read_ring() {
-    for (Header header; script_.next() % 16 && in_.peek(header);) in_.consume(in_.open(header));
+    for (Header header; script_.next() % 16 && in_.peek(header);)
+      in_.consume(header.kind(), header.length());
     in_.publish();
   }
 

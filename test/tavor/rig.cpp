@@ -49,7 +49,7 @@ bool Endpoint::post(const Work& work) {
   entry->remote_address = work.remote_address;
   entry->remote_key = work.remote_key;
   requests().post(*entry);
-  link() ? link()->doorbell() : flush();
+  link() ? link()->doorbell(*entry) : flush();
   return true;
 }
 

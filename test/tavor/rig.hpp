@@ -82,7 +82,7 @@ struct FakeLink final : Link {
   /// Issues and retires all that it can.
   void run();
 
-  void doorbell() noexcept override { ++doorbells; }
+  void doorbell(tavor::Entry& /*posted*/) noexcept override { ++doorbells; }
   void receives_ready() noexcept override;
   void finish() noexcept override {}
   void abort(Outcome) noexcept override { ++aborts; }

@@ -1,0 +1,65 @@
+// Picks the faster of two ways to move bytes, where that depends on the machine and can change.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <utility>
+
+#include "provider/tavor/cpu.hpp"
+#include "provider/tavor/timer.hpp"
+
+namespace tavor {
+
+struct ContestRules {
+  unsigned period;   // Jobs from one trial to the next.
+  unsigned timed;    // Jobs that a trial times, each way.
+  unsigned warm_up;  // Jobs after a change of way that still pay for the other.
+  float margin;      // The rival way is taken while the plain one costs this many times as much.
+};
+
+template <const ContestRules& kRules>
+class Contest {
+ public:
+  /// Calls `job(bool rival)`, which says how many bytes it has moved.
+  template <class Job>
+  size_t run(Job job) noexcept {
+    const unsigned turn = jobs_++ % kRules.period;
+    if (turn >= kTrial) [[likely]]
+      return job(rival_leads());
+
+    // The leader goes first.
+    const bool rival = (turn < kRules.timed) == rival_leads();
+    if (turn - kRules.timed < kRules.warm_up) return job(rival);
+    const Time start = Clock::now();
+    const size_t bytes = job(rival);
+    full_fence();  // Or the stores that are still under way would cost nothing.
+    scores_[rival].time += Clock::now() - start;
+    scores_[rival].bytes += bytes;
+    if (turn + 1 == kTrial) vote();
+    return bytes;
+  }
+
+ private:
+  static constexpr unsigned kTrial = 2 * kRules.timed + kRules.warm_up;
+
+  struct Score {
+    float cost() const noexcept { return static_cast<float>(time.count()) / static_cast<float>(bytes + 1); }
+
+    Duration time{};
+    size_t bytes = 0;
+  };
+
+  bool rival_leads() const noexcept { return votes_ > 0; }
+  // Votes outweigh a trial that was interrupted.
+  void vote() noexcept {
+    const auto [plain, rival] = std::exchange(scores_, {});
+    votes_ = std::clamp(votes_ + (plain.cost() > kRules.margin * rival.cost() ? 1 : -1), -1, 2);
+  }
+
+  unsigned jobs_ = 0;
+  int votes_ = 0;
+  std::array<Score, 2> scores_;
+};
+
+}  // namespace tavor
