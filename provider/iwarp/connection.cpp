@@ -32,6 +32,7 @@ void Connection::doorbell(Entry& /*posted*/) noexcept {
     return hub_.schedule(*this);
   }
   posted_in_round_ = hub_.round();
+  if (sender_.awaits_answer()) receive();  // A program that streams seldom polls.
   send();
   hub_.posted_at = sent_at_;
   settle();
@@ -99,7 +100,7 @@ void Connection::send() noexcept {
   must_send_ = false;
   if (!may_send_ || stream_.broken) return;
   if (finishing_) framer_.await_writes();
-  const bool sent = sender_.push(hub_.batch());
+  const bool sent = sender_.push();
   must_send_ = sender_.state() == Sender::State::kBusy;
   if (!sent) return;
   sent_at_ = tavor::Clock::now();

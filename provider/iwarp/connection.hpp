@@ -60,7 +60,7 @@ class Connection final : public tavor::Link, public tavor::ListHook<Hub::Schedul
   Stream stream_;
   Ledger ledger_{stream_};
   Framer framer_{stream_, ledger_, hub_.pool()};
-  Sender sender_{stream_, ledger_, framer_, hub_.pool()};
+  Sender sender_{hub_, stream_, ledger_, framer_};
   Receiver receiver_{stream_, ledger_, framer_, hub_.pool()};
 
   bool established_ = false;

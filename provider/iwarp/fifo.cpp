@@ -5,7 +5,7 @@
 namespace iwarp {
 namespace {
 
-constexpr uint32_t kMostSpares = 64;
+constexpr uint32_t kMostSpares = 32;
 
 }  // namespace
 

@@ -8,7 +8,8 @@
 namespace iwarp {
 
 struct Block {
-  static constexpr uint32_t kCapacity = 2 * kLongestFrame;
+  /// The most that one read takes. Each read costs the sender too, by the window update.
+  static constexpr uint32_t kCapacity = 4 * kLongestFrame;
 
   Block* next;
   uint32_t begin;

@@ -8,6 +8,8 @@ using tavor::Opcode;
 constexpr uint32_t kLongestSegment = 64768;
 /// An empty message's key is not checked, but some adapters treat 0 specially.
 constexpr uint32_t kAnyKey = 1;
+constexpr uint32_t kLeastShifted = 16 << 10;
+constexpr uint32_t kChunksPerConfirmation = 4;
 
 // A frame fits one TCP segment, and ends on a cache line of its message.
 uint32_t longest_payload(const Socket& socket) noexcept {
@@ -42,6 +44,9 @@ bool Framer::add_frame(Batch& batch) noexcept {
 
   // Answers and requests take turns.
   const bool asked = cursor.answered * sizeof(Question) < asked_.size();
+  if (cursor.spliced >= kChunksPerConfirmation && (request || asked) && add_confirmation(batch)) {
+    return true;
+  }
   if (asked && !cursor.answering) return add_answer(batch);
   if (cursor.unconfirmed) {
     // One read serves a run of short writes. It goes ahead of a send, which may have to wait at
@@ -60,14 +65,15 @@ void Framer::commit() noexcept {
   ledger_.framed(cursor.place, cursor.reads);
 }
 
-Header Framer::next_frame(Op op, uint32_t tag, uint64_t base, uint32_t length) const noexcept {
+Header Framer::next_frame(const Batch& batch, Header frame, uint32_t length,
+                          uint64_t source) const noexcept {
   const uint32_t left = length - cursor.offset;
-  // The tail must arrive in one frame, to be stored in one go.
-  const uint32_t payload = left <= longest_payload_ ? left
-                           : left < longest_payload_ + tavor::kTail
-                               ? longest_payload_ - tavor::kTail
-                               : longest_payload_;
-  return {op, payload == left, payload, tag, base + cursor.offset};
+  // The header of a very short frame moves what follows to a better place.
+  const bool shifts = left >= kLeastShifted && batch.would_copy_slowly(frame.size(), source);
+  frame.payload = tavor::next_part(left, shifts ? tavor::kCacheLine : longest_payload_);
+  frame.last = frame.payload == left;
+  frame.offset += cursor.offset;
+  return frame;
 }
 
 bool Framer::add_request(Batch& batch, Entry& entry) noexcept {
@@ -77,14 +83,20 @@ bool Framer::add_request(Batch& batch, Entry& entry) noexcept {
       return false;
     }
     ++cursor.place;
+    cursor.answering = false;
     return true;
   }
 
   const bool write = entry.opcode == Opcode::kWrite;
   const Op send = entry.has(Entry::kSolicited) ? Op::kSolicitedSend : Op::kSend;
-  const Header header =
-      write ? next_frame(Op::kWrite, entry.remote_key, entry.remote_address, entry.length)
-            : next_frame(send, cursor.sends + 1, 0, entry.length);
+  const Header message =
+      write ? Header{.op = Op::kWrite, .tag = entry.remote_key, .offset = entry.remote_address}
+            : Header{.op = send, .tag = cursor.sends + 1};
+  uint64_t source = 0;
+  queue_pair.for_each_piece(
+      entry, cursor.offset, entry.length > 0,
+      [&](const std::byte* next, size_t) { source = reinterpret_cast<uintptr_t>(next); });
+  const Header header = next_frame(batch, message, entry.length, source);
   if (!queue_pair.for_each_piece(entry, cursor.offset, header.payload, [](auto...) {})) {
     return batch.size() == 0 && stream_.fail_locally(entry);  // Earlier frames go out first.
   }
@@ -118,7 +130,8 @@ bool Framer::add_read(Batch& batch, const ReadRequest& request) noexcept {
   batch.add({.op = Op::kReadRequest, .payload = sizeof payload, .tag = ++cursor.reads},
             [&](auto add) { add(payload, sizeof payload); });
   cursor.covered = cursor.place;
-  cursor.answering = cursor.unconfirmed = cursor.awaited = false;
+  cursor.spliced = 0;
+  cursor.unconfirmed = cursor.awaited = false;
   return true;
 }
 
@@ -153,10 +166,12 @@ bool Framer::add_answer(Batch& batch) noexcept {
   if (!may_read(question)) return false;  // The key may have died since.
 
   const ReadRequest& read = question.request;
-  const Header header = next_frame(Op::kReadResponse, read.sink_key, read.sink, read.length);
-  batch.add(header, [&](auto add) {
-    add(reinterpret_cast<const std::byte*>(read.source + cursor.offset), header.payload);
-  });
+  const uint64_t source = read.source + cursor.offset;
+  const Header header =
+      next_frame(batch, {.op = Op::kReadResponse, .tag = read.sink_key, .offset = read.sink},
+                 read.length, source);
+  batch.add(header,
+            [&](auto add) { add(reinterpret_cast<const std::byte*>(source), header.payload); });
   cursor.answering = true;
   cursor.answered += header.last;
   advance(header);

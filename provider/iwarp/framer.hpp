@@ -16,6 +16,7 @@ class Framer {
     uint32_t sends = 0;
     uint32_t reads = 0;
     uint32_t answered = 0;     // Since commit().
+    uint32_t spliced = 0;      // Chunks that have no Read Request behind them yet.
     bool answering = false;    // The latest message is a Read Response.
     bool unconfirmed = false;  // A write has no Read Request behind it yet,
     bool awaited = false;      // and somebody waits for its completion.
@@ -48,7 +49,9 @@ class Framer {
   bool add_confirmation(Batch& batch) noexcept;
   bool add_answer(Batch& batch) noexcept;
   bool may_read(const Question& question) noexcept;
-  Header next_frame(Op op, uint32_t tag, uint64_t base, uint32_t length) const noexcept;
+  /// Of the message that `frame` would start, whose next byte is at `source`.
+  Header next_frame(const Batch& batch, Header frame, uint32_t length,
+                    uint64_t source) const noexcept;
   void advance(const Header& header) noexcept {
     cursor.offset = header.last ? 0 : cursor.offset + header.payload;
   }

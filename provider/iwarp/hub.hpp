@@ -51,6 +51,7 @@ class Hub {
   bool arm() noexcept;
 
   tavor::Time posted_at;  // Of the latest post that was not behind others held back.
+  uint32_t splicers = 0;
 
  private:
   struct Active {

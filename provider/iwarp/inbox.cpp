@@ -4,7 +4,7 @@ namespace iwarp {
 namespace {
 
 constexpr size_t kMostBytesPerConnection = 1 << 20;
-constexpr uint32_t kMostBlocksPerAdapter = (64 << 20) / sizeof(Block);
+constexpr uint32_t kMostBlocksPerAdapter = (128 << 20) / sizeof(Block);
 
 }  // namespace
 

@@ -18,6 +18,7 @@ iwarp_sources = iwarp_wire_sources + files(
   'receiver.cpp',
   'sender.cpp',
   'socket.cpp',
+  'splicer.cpp',
 )
 
 iwarp_dep = declare_dependency(

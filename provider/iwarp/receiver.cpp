@@ -8,11 +8,8 @@ namespace {
 using tavor::Denial;
 
 constexpr unsigned kReadsPerTurn = 16;
-/// A payload this long is worth a system call of its own, to save copying it.
-constexpr uint32_t kLongPayload = 16 << 10;
-/// While frames are long we read only this far beyond the one in hand, as the next may be long too.
-constexpr size_t kLookAhead = 2048;
-constexpr uint32_t kShortFramesOfARun = 3;
+/// So much of a payload is worth a scattered read, to save copying it.
+constexpr uint32_t kLeastReadInPlace = 2048;
 
 Fault write_fault(Denial denial) noexcept {
   if (denial == Denial::kOutOfBounds) return Fault::kTaggedBounds;
@@ -55,13 +52,10 @@ void Receiver::resume() noexcept {
 // True if the socket had as much as we asked for.
 bool Receiver::read() noexcept {
   input_.compact();
-  std::span<std::byte> room = input_.room(1);
+  const std::span<std::byte> room = input_.room(1);
   if (room.empty()) return stream_.fail({Fault::kLocal});
 
-  const bool in_place = placing_ && input_.empty() && left() > kLookAhead;
-  if (short_frames_ < kShortFramesOfARun && !stream_.terms.crc) {
-    room = room.first(std::min(room.size(), kLookAhead + (open_ && !in_place ? left() : 0)));
-  }
+  const bool in_place = placing_ && input_.empty() && left() > kLeastReadInPlace;
   const size_t staged = in_place ? read_in_place(room) : stream_.socket.receive(room);
   input_.push(staged);
   bytes_read_ += staged;
@@ -105,7 +99,6 @@ bool Receiver::open_frame() noexcept {
   if (!is_in_sequence()) return false;
   input_.pop(frame_.size());
   placed_ = 0;
-  short_frames_ = frame_.payload < kLongPayload ? short_frames_ + 1 : 0;
   return open_ = true;
 }
 

@@ -6,8 +6,9 @@
 
 namespace iwarp {
 
-/// Short frames are read many at a time and copied. The body of a long one goes straight from the
-/// socket to its place, unless a CRC must be checked first. Every frame's tail is stored last.
+/// Frames are read many at a time and copied. The rest of one that has been begun goes straight
+/// from the socket to its place, unless a CRC must be checked first. Every frame's tail is stored
+/// last.
 class Receiver {
  public:
   enum class State : uint8_t {
@@ -66,7 +67,6 @@ class Receiver {
   Header frame_;
   Entry* target_ = nullptr;
   uint32_t placed_ = 0;
-  uint32_t short_frames_ = 0;  // In a row.
 
   uint32_t sends_ = 0;
   uint32_t reads_ = 0;

@@ -3,7 +3,17 @@
 namespace iwarp {
 namespace {
 
+using namespace std::chrono_literals;
+
 constexpr unsigned kBatchesPerTurn = 4;
+
+constexpr size_t kLeastSpliced = 128 << 10;
+/// A splicer takes as long to make as a few megabytes take to send.
+constexpr size_t kStreamWorthASplicer = 16 << 20;
+constexpr tavor::Duration kLongestLullOfAStream = 100ms;
+/// So that a program that sends in bursts keeps its splicer.
+constexpr tavor::Duration kLongestRestOfASplicer = 2s;
+constexpr uint32_t kSplicersPerAdapter = 4;
 
 /// Where a batch can be cut if TCP takes only a part. Whatever lies before the next cut is saved.
 struct Cut {
@@ -24,7 +34,7 @@ bool send_all(Socket& socket, Fifo& bytes) noexcept {
   return true;
 }
 
-bool Sender::push(Batch& batch) noexcept {
+bool Sender::push() noexcept {
   bool sent = !backlog_.empty();
   state_ = State::kBlocked;
   if (!stream_.socket.can_send() || !send_all(stream_.socket, backlog_)) return false;
@@ -32,12 +42,13 @@ bool Sender::push(Batch& batch) noexcept {
 
   state_ = State::kBusy;
   for (unsigned turn = 0; turn < kBatchesPerTurn && state_ == State::kBusy; ++turn) {
-    sent |= send_batch(batch);
+    sent |= send_batch();
   }
   return sent;
 }
 
-bool Sender::send_batch(Batch& batch) noexcept {
+bool Sender::send_batch() noexcept {
+  Batch& batch = hub_.batch();
   ledger_.admit();
   // A bind waits for every completion before it.
   if (stream_.queue_pair.requests().unissued()) framer_.await_writes();
@@ -57,7 +68,10 @@ bool Sender::send_batch(Batch& batch) noexcept {
   }
   *++cut = {batch.size(), framer_.cursor};
 
-  const size_t sent = stream_.socket.send(batch.pieces());
+  Splicer* splicer = batch.size() >= kLeastSpliced ? splicer_for(batch.size()) : nullptr;
+  const size_t sent =
+      splicer ? splicer->send(stream_.socket, batch.pieces(), batch.size(), ledger_.answers())
+              : stream_.socket.send(batch.pieces());
   if (sent < batch.size()) {
     state_ = State::kBlocked;
     for (cut = cuts.at; cut->size < sent;) ++cut;
@@ -67,9 +81,38 @@ bool Sender::send_batch(Batch& batch) noexcept {
       return stream_.fail({Fault::kLocal});
     }
   }
+  if (splicer) framer_.cursor.spliced += splicer->lend_until(framer_.cursor.reads + 1);
   framer_.commit();
   if (backlog_.empty()) ledger_.handed_over();
   return sent > 0;
+}
+
+Splicer* Sender::splicer_for(size_t size) noexcept {
+  const tavor::Time now = tavor::Clock::now();
+  if (now - std::exchange(streamed_at_, now) > kLongestLullOfAStream) streamed_ = 0;
+  streamed_ += size;
+  if (streamed_ >= kStreamWorthASplicer && !review_.running() && may_splice()) review_.start({});
+  return splicer_.get();
+}
+
+bool Sender::may_splice() const noexcept {
+  // With CRCs the batch is a copy already.
+  return hub_.settings().splice && !stream_.terms.crc && !stream_.terms.may_be_siw();
+}
+
+void Sender::review_splicer() noexcept {
+  if (tavor::Clock::now() - streamed_at_ > kLongestRestOfASplicer) {
+    hub_.splicers -= std::exchange(splicer_, nullptr) != nullptr;
+    return;
+  }
+  review_.start(kLongestRestOfASplicer);
+  if (splicer_ || hub_.splicers == kSplicersPerAdapter) return;
+  try {
+    splicer_ = std::make_unique<Splicer>();
+    ++hub_.splicers;
+  } catch (const std::exception&) {
+    return;  // Ordinary sends need no resources of ours.
+  }
 }
 
 }  // namespace iwarp

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "provider/iwarp/framer.hpp"
+#include "provider/iwarp/hub.hpp"
+#include "provider/iwarp/splicer.hpp"
 
 namespace iwarp {
 
@@ -13,25 +15,40 @@ class Sender {
     kBlocked,  // The socket is full.
   };
 
-  Sender(Stream& stream, Ledger& ledger, Framer& framer, Pool& pool) noexcept
-      : stream_(stream), ledger_(ledger), framer_(framer), backlog_(pool) {}
+  Sender(Hub& hub, Stream& stream, Ledger& ledger, Framer& framer) noexcept
+      : hub_(hub), stream_(stream), ledger_(ledger), framer_(framer), backlog_(hub.pool()) {}
+  ~Sender() { hub_.splicers -= splicer_ != nullptr; }
 
   /// Sends a bounded amount. True if it sent anything.
-  bool push(Batch& batch) noexcept;
+  bool push() noexcept;
   State state() const noexcept { return state_; }
+  /// Whether an answer from the peer would give the splicer room back.
+  bool awaits_answer() const noexcept {
+    return splicer_ && ledger_.answers() != framer_.cursor.reads;
+  }
 
   /// The rest of the frames that TCP has taken a part of. It is a copy, so that a key can be
   /// revoked, or the connection be ended, at any time.
   Fifo& backlog() noexcept { return backlog_; }
 
  private:
-  bool send_batch(Batch& batch) noexcept;
+  bool send_batch() noexcept;
+  Splicer* splicer_for(size_t size) noexcept;
+  bool may_splice() const noexcept;
+  void review_splicer() noexcept;
 
+  Hub& hub_;
   Stream& stream_;
   Ledger& ledger_;
   Framer& framer_;
   Fifo backlog_;
   State state_ = State::kIdle;
+
+  size_t streamed_ = 0;      // Bytes in long batches that followed each other closely,
+  tavor::Time streamed_at_;  // and the time of the last.
+  std::unique_ptr<Splicer> splicer_;
+  // A post may not allocate, so the progress thread makes the splicer.
+  tavor::Timer review_{hub_.engine().timers(), [this] { review_splicer(); }};
 };
 
 /// True if nothing is left.

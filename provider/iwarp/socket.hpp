@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 
 #include <chrono>
+#include <optional>
 
 #include "provider/iwarp/bytes.hpp"
 #include "provider/tavor/address.hpp"
@@ -43,6 +44,8 @@ class Socket {
   size_t receive(std::span<std::byte> room) noexcept;
   size_t receive(std::span<const iovec> pieces) noexcept;
   size_t discard_input() noexcept;
+  /// Sends `size` bytes that are in a pipe. Nothing, with errno set, if the call is not allowed.
+  std::optional<size_t> splice(const tavor::Fd& pipe, size_t size, bool more) noexcept;
 
   bool can_send() const noexcept { return can_send_; }
   bool can_receive() const noexcept { return can_receive_; }

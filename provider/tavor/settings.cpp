@@ -25,6 +25,7 @@ constexpr Switch kSwitches[] = {
     {"shm", &Settings::shm},
     {"direct", &Settings::direct},
     {"crc", &Settings::crc},
+    {"splice", &Settings::splice},
 };
 
 constexpr Number kNumbers[] = {

@@ -16,6 +16,7 @@ struct Settings {
   bool shm = true;     // Reach peers on this host through shared memory.
   bool direct = true;  // Copy straight to and from such a peer's memory where that is faster.
   bool crc = false;    // Ask for a checksum on every iWARP frame.
+  bool splice = true;  // Lend TCP our pages for a stream of long messages.
   uint32_t mpa_revision = 2;  // Of the iWARP connections that we start.
   uint32_t dead_peer_s = 30;  // A TCP peer that is silent for so long is gone.
   uint32_t connect_retry_ms = 200;
