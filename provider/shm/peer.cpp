@@ -63,22 +63,30 @@ Peer::Peer(Hub& hub, tavor::Fd socket, Hello hello, bool dialled)
   return worked;
 }
 
-[[gnu::always_inline]] inline bool Peer::receive() noexcept {
+/// For a record that comes after a lull, and so is probably alone: a look at the next slot can
+/// miss. False leaves it to receive().
+inline bool Peer::receive_lone(uint32_t lull) noexcept {
+  Header header;
+  if (!in_.peek(header)) return false;
+  // An answer is likely, and its slot can be fetched while the program posts it. The reader polls
+  // that slot, so the fetch must not finish early: it starts later if the peer is near.
+  const bool near = lull <= kLongestLullOfANearPeer;
+  if (!near) out_.prefetch_next();
+  if (take_whole(header, 1) == 0) [[unlikely]]
+    return false;
+  if (near) out_.prefetch_next();
+  note_received(1);
+  give_room_back();
+  return true;
+}
+
+[[gnu::noinline, gnu::flatten]] bool Peer::receive() noexcept {
   uint32_t spent = 0;
   bool delivered = false;
-  // After a lull an answer is likely, and its slot can be fetched while the program posts it. The
-  // reader polls that slot, so the fetch must not finish early: it starts later if the peer is
-  // near.
-  const uint32_t lull = std::exchange(idle_rounds_, 0);
-  const bool converses = lull > 0 && received_in_a_row_ < kLongestExchange;
-  const bool near = lull <= kLongestLullOfANearPeer;
-  if (converses && !near) out_.prefetch_next();
   for (Header header; spent < kRoundBudget && in_.peek(header);) {
-    // In a conversation the record is probably alone, and a look at the next slot can miss.
     const uint32_t cost = std::max(header.length(), kBudgetPerRecord);
-    const uint32_t most =
-        converses || cost > kBudgetPerRecord ? 1 : kRoundBudget / kBudgetPerRecord;
-    uint32_t count = take_whole(header, most);
+    uint32_t count =
+        take_whole(header, cost > kBudgetPerRecord ? 1 : kRoundBudget / kBudgetPerRecord);
     if (count > 0) [[likely]] {
       delivered = true;
     } else {
@@ -92,12 +100,9 @@ Peer::Peer(Hub& hub, tavor::Fd socket, Hello hello, bool dialled)
     spent += count * cost;
     if (cost > kBudgetPerRecord) give_room_back();
     if (header.kind() == Kind::kReceipt) continue;
-    sent_in_a_row_ = 0;
-    received_in_a_row_ += count;
-    if (converses) break;
+    note_received(count);
     if (spent > kBudgetPerRecord) in_.prefetch();
   }
-  if (converses && near) out_.prefetch_next();
   if (spent > 0) give_room_back();
   return spent > 0;
 }
@@ -141,7 +146,9 @@ inline void Peer::give_room_back() noexcept {
 
 [[gnu::flatten]] bool Peer::work() noexcept {
   bool worked = !pending_.empty() && transmit_pending();
-  worked |= receive();
+  const uint32_t lull = std::exchange(idle_rounds_, 0);
+  const bool converses = lull > 0 && received_in_a_row_ < kLongestExchange;
+  worked |= (converses && receive_lone(lull)) || receive();
   if (urgent_) {
     urgent_ = false;
     transmit_pending();

@@ -97,7 +97,12 @@ class Peer {
   static constexpr uint32_t kLongestExchange = 2;
 
   bool work() noexcept;
+  bool receive_lone(uint32_t lull) noexcept;
   bool receive() noexcept;
+  void note_received(uint32_t records) noexcept {
+    sent_in_a_row_ = 0;
+    received_in_a_row_ += records;
+  }
   bool transmit_pending() noexcept;
   uint32_t take_whole(Header header, uint32_t most) noexcept;
   Link::Taken take(Header header, bool may_hold) noexcept;
