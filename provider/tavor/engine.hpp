@@ -83,6 +83,7 @@ class Engine {
     const uint32_t polls = count(polls_);
     if (!progress()) return false;
     last_useful_poll_ = polls;
+    attend();  // Or a poll that outlasts a tick would look like a program that has gone away.
     return true;
   }
   /// How many polls in a row have found nothing.
