@@ -10,6 +10,7 @@ namespace iwarp {
 
 class Connection;
 class Farewell;
+class Sender;
 
 /// Asking epoll and then reading is two system calls, so pollers read the sockets that were last
 /// active directly, and ask about the rest only every few microseconds.
@@ -50,8 +51,8 @@ class Hub {
   /// As tavor::Worker::arm().
   bool arm() noexcept;
 
-  tavor::Time posted_at;  // Of the latest post that was not behind others held back.
-  uint32_t splicers = 0;
+  tavor::Time posted_at;              // Of the latest post that was not behind others held back.
+  std::array<Sender*, 4> splicing{};  // Those that have a splicer.
 
  private:
   struct Active {

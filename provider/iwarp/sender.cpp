@@ -1,5 +1,7 @@
 #include "provider/iwarp/sender.hpp"
 
+#include <algorithm>
+
 namespace iwarp {
 namespace {
 
@@ -8,12 +10,9 @@ using namespace std::chrono_literals;
 constexpr unsigned kBatchesPerTurn = 4;
 
 constexpr size_t kLeastSpliced = 128 << 10;
-/// A splicer takes as long to make as a few megabytes take to send.
+/// A splicer can take milliseconds to make, so a connection keeps its own until another needs it.
 constexpr size_t kStreamWorthASplicer = 16 << 20;
 constexpr tavor::Duration kLongestLullOfAStream = 100ms;
-/// So that a program that sends in bursts keeps its splicer.
-constexpr tavor::Duration kLongestRestOfASplicer = 2s;
-constexpr uint32_t kSplicersPerAdapter = 4;
 
 /// Where a batch can be cut if TCP takes only a part. Whatever lies before the next cut is saved.
 struct Cut {
@@ -33,6 +32,8 @@ bool send_all(Socket& socket, Fifo& bytes) noexcept {
   }
   return true;
 }
+
+Sender::~Sender() { std::ranges::replace(hub_.splicing, this, nullptr); }
 
 bool Sender::push() noexcept {
   bool sent = !backlog_.empty();
@@ -91,7 +92,10 @@ Splicer* Sender::splicer_for(size_t size) noexcept {
   const tavor::Time now = tavor::Clock::now();
   if (now - std::exchange(streamed_at_, now) > kLongestLullOfAStream) streamed_ = 0;
   streamed_ += size;
-  if (streamed_ >= kStreamWorthASplicer && !review_.running() && may_splice()) review_.start({});
+  if (!splicer_ && streamed_ >= kStreamWorthASplicer && may_splice()) {
+    streamed_ = 0;
+    maker_.start({});
+  }
   return splicer_.get();
 }
 
@@ -100,16 +104,15 @@ bool Sender::may_splice() const noexcept {
   return hub_.settings().splice && !stream_.terms.crc && !stream_.terms.may_be_siw();
 }
 
-void Sender::review_splicer() noexcept {
-  if (tavor::Clock::now() - streamed_at_ > kLongestRestOfASplicer) {
-    hub_.splicers -= std::exchange(splicer_, nullptr) != nullptr;
-    return;
-  }
-  review_.start(kLongestRestOfASplicer);
-  if (splicer_ || hub_.splicers == kSplicersPerAdapter) return;
+void Sender::make_splicer() noexcept {
+  Sender*& holder = *std::ranges::min_element(hub_.splicing, {}, [](const Sender* sender) {
+    return sender ? sender->streamed_at_ : tavor::Time::min();
+  });
+  if (holder && tavor::Clock::now() - holder->streamed_at_ <= kLongestLullOfAStream) return;
   try {
     splicer_ = std::make_unique<Splicer>();
-    ++hub_.splicers;
+    if (holder) holder->splicer_.reset();
+    holder = this;
   } catch (const std::exception&) {
     return;  // Ordinary sends need no resources of ours.
   }

@@ -17,7 +17,7 @@ class Sender {
 
   Sender(Hub& hub, Stream& stream, Ledger& ledger, Framer& framer) noexcept
       : hub_(hub), stream_(stream), ledger_(ledger), framer_(framer), backlog_(hub.pool()) {}
-  ~Sender() { hub_.splicers -= splicer_ != nullptr; }
+  ~Sender();
 
   /// Sends a bounded amount. True if it sent anything.
   bool push() noexcept;
@@ -35,7 +35,7 @@ class Sender {
   bool send_batch() noexcept;
   Splicer* splicer_for(size_t size) noexcept;
   bool may_splice() const noexcept;
-  void review_splicer() noexcept;
+  void make_splicer() noexcept;
 
   Hub& hub_;
   Stream& stream_;
@@ -48,7 +48,7 @@ class Sender {
   tavor::Time streamed_at_;  // and the time of the last.
   std::unique_ptr<Splicer> splicer_;
   // A post may not allocate, so the progress thread makes the splicer.
-  tavor::Timer review_{hub_.engine().timers(), [this] { review_splicer(); }};
+  tavor::Timer maker_{hub_.engine().timers(), [this] { make_splicer(); }};
 };
 
 /// True if nothing is left.

@@ -124,40 +124,65 @@ int pipe_ends() {
   return count;
 }
 
-TEST_CASE("a connection has a splicer while it streams, and every byte arrives") {
-  enum Way { kSend, kWrite, kRead };
-  constexpr size_t kCount = 40;
+enum Way { kSend, kWrite, kRead };
+
+/// Moves a long burst of messages, and checks them.
+void stream(const Ep& initiator, const Ep& target, Way way, size_t size, const Region& ours,
+            const Region& theirs) {
+  const size_t count = ours.size / size;
+  const Region source = (way == kRead ? theirs : ours).first(count * size).fill(size);
+  const Region sink = (way == kRead ? ours : theirs).first(count * size);
+  sink.wipe();
+  for (Cookie n = 0; n < count && way == kSend; ++n) target.receive(sink.slot(n, size), n);
+  for (Cookie n = 0; n < count; ++n) {
+    const Region from = source.slot(n, size);
+    const Region to = sink.slot(n, size);
+    if (way == kSend) initiator.send(from, n);
+    if (way == kWrite) initiator.write(from, to.remote(), n);
+    if (way == kRead) initiator.read(to, from.remote(), n);
+  }
+  for (Cookie n = 0; n < count; ++n) {
+    initiator.requests.expect_done(n);
+    if (way == kSend) target.receives.expect_done(n, size);
+  }
+  expect(sink.holds(size), "the bytes are right");
+}
+
+constexpr size_t kBurst = 32 * kMiB;
+
+TEST_CASE("a connection that streams gets a splicer, and every byte arrives") {
   const Way way = GENERATE(kSend, kWrite, kRead);
-  const size_t size = GENERATE(size_t{kMiB}, 700 * kKiB + 3);
   const int before = pipe_ends();
   Pair p({}, {}, "tcp");
-  const Region source = (way == kRead ? p.server : p.client).region(kCount * size).fill(way);
-  const Region sink = (way == kRead ? p.client : p.server).region(kCount * size);
-
+  const Region ours = p.client.region(kBurst);
+  const Region theirs = p.server.region(kBurst);
   // On a busy machine a burst can be too halting to count as a stream.
   eventually([&] {
-    sink.wipe();
-    bool spliced = false;
-    for (Cookie n = 0; n < kCount && way == kSend; ++n) p.server.receive(sink.slot(n, size), n);
-    for (Cookie n = 0; n < kCount; ++n) {
-      const Region from = source.slot(n, size);
-      const Region to = sink.slot(n, size);
-      if (way == kSend) p.client.send(from, n);
-      if (way == kWrite) p.client.write(from, to.remote(), n);
-      if (way == kRead) p.client.read(to, from.remote(), n);
-    }
-    for (Cookie n = 0; n < kCount; ++n) {
-      p.client.requests.expect_done(n);
-      if (way == kSend) p.server.receives.expect_done(n, size);
-      spliced = spliced || pipe_ends() == before + 2;
-    }
-    expect(sink.holds(way), "the bytes are right");
-    return spliced;
+    stream(p.client, p.server, way, kMiB, ours, theirs);
+    return pipe_ends() == before + 2;
   });
-  if (way == kSend && size == kMiB) eventually([&] { return pipe_ends() == before; });  // Slow.
-  CHECK_NOTHROW(expect_working(p.client, p.server));
+  stream(p.client, p.server, way, 700 * kKiB + 3, ours, theirs);
   must(p.client_ia.close());
   must(p.server_ia.close());
+  CHECK(pipe_ends() == before);
+}
+
+TEST_CASE("an adapter has four splicers at most") {
+  const int before = pipe_ends();
+  Ia client("tcp");
+  Ia server("tcp");
+  const Region ours = client.region(kBurst);
+  const Region theirs = server.region(kBurst);
+  for (int count = 1; count <= 6; ++count) {
+    const Ep sender = client.ep();
+    const Ep receiver = server.ep();
+    connect(sender, receiver);
+    eventually([&] {
+      stream(sender, receiver, kSend, kMiB, ours, theirs);
+      return pipe_ends() == before + 2 * std::min(count, 4);
+    });
+  }
+  must(client.close());
   CHECK(pipe_ends() == before);
 }
 
