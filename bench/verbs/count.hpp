@@ -79,7 +79,8 @@ int run(Stack& stack) {
   trap.sa_flags = SA_SIGINFO;
   sigaction(SIGTRAP, &trap, nullptr);
   stop_other_threads();
-  for (int n = 0; n < 100; ++n) stack.poll_sender(), stack.poll_receiver();  // As pollers do.
+  // The steady state of a program that polls from one thread.
+  for (int n = 0; n < 5000; ++n) stack.poll_sender(), stack.poll_receiver();
 
   const unsigned frame = steps_in([] {});
   const auto cost = [&](auto action) { return steps_in(action) - frame; };
