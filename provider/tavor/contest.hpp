@@ -44,7 +44,9 @@ class Contest {
   static constexpr unsigned kTrial = 2 * kRules.timed + kRules.warm_up;
 
   struct Score {
-    float cost() const noexcept { return static_cast<float>(time.count()) / static_cast<float>(bytes + 1); }
+    float cost() const noexcept {
+      return static_cast<float>(time.count()) / static_cast<float>(bytes + 1);
+    }
 
     Duration time{};
     size_t bytes = 0;
