@@ -2,10 +2,10 @@
 #include "provider/iwarp/splicer.hpp"
 
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <csignal>
+#include <filesystem>
 
 #include "test/reliability/seccomp.hpp"
 #include "test/support/fixtures.hpp"
@@ -115,11 +115,12 @@ TEST_CASE("a stream goes on where seccomp denies splicing") {
   }).join();
 }
 
+/// Looks by name, since to use a descriptor of the adapter's thread would race with it.
 int pipe_ends() {
   int count = 0;
-  for (int fd = 0; fd < 1024; ++fd) {
-    struct stat status {};
-    count += fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    std::error_code closed_meanwhile;
+    count += entry.is_fifo(closed_meanwhile) ? 1 : 0;
   }
   return count;
 }
