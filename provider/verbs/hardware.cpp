@@ -10,6 +10,8 @@ namespace {
 // What a connect can carry: on InfiniBand and RoCE behind rdma_cm's header, and on iWARP.
 constexpr uint32_t kIbPrivateData = 56;
 constexpr uint32_t kIwarpPrivateData = 248;
+// siw states a limit of 4 GiB, but adds up a message and its frame's header in an int.
+constexpr uint32_t kSiwMaxLength = (1U << 31) - 64;
 
 ibv_context* open_device(const rdma_cm_id& id) {
   // Older kernels let a fork take pinned pages away from the parent.
@@ -64,6 +66,7 @@ void Hardware::describe(const ibv_port_attr& port) noexcept {
   if (limits_.max_srq == 0) can.max_shared_queue_depth = 0;
   limit(can.max_reads, std::min(limits_.max_qp_rd_atom, limits_.max_qp_init_rd_atom));
   if (port.max_msg_sz > 0) limit(can.max_length, port.max_msg_sz);
+  if (is_siw()) limit(can.max_length, kSiwMaxLength);
   can.max_domains = limits_.max_pd;
   can.max_queue_pairs = limits_.max_qp;
   can.max_shared_queues = limits_.max_srq;
