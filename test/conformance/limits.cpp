@@ -119,6 +119,37 @@ TEST_CASE("a message of max_message_size arrives", "[IA-11][DTO-9]") {
   CHECK(end.holds(2));
 }
 
+TEST_CASE("an RDMA write and a read of max_rdma_size arrive", "[IA-11][DTO-9]") {
+  Ia ia;
+  const std::size_t size = ia.limits.max_rdma_size;
+  if (scaled(size) < size) skip("it moves gigabytes");
+  if (ia.transport_attribute("rdma_port").starts_with("rxe")) skip("rxe has no region so long");
+  DAT_EP_ATTR attr = ia.ep_attr();
+  attr.max_request_iov = ia.limits.max_iov_segments_per_dto;
+  const Ep client = ia.ep({.attr = &attr});
+  const Ep server = ia.ep({.attr = &attr});
+  connect(client, server);
+
+  // Every segment starts at the same byte, and the last is the longest.
+  const std::size_t segments = ia.limits.max_iov_segments_per_rdma_read;
+  const std::size_t piece = size / segments;
+  const std::size_t last_at = piece * (segments - 1);
+  const Region last = client.region(size - last_at);
+  std::vector<Region> parts(segments - 1, last.first(piece));
+  parts.push_back(last);
+  const Region far = server.region(size);
+
+  last.fill(1);
+  client.write(parts, far.remote());
+  client.requests.expect_done(0, size);
+  last.wipe();
+  client.read(parts, far.remote());
+  client.requests.expect_done(0, size);
+  for (std::size_t i = 0; i + 1 < segments; ++i) CHECK(far.slot(i, piece).holds(1));
+  CHECK(far.from(last_at).holds(1));
+  CHECK(last.holds(1));
+}
+
 TEST_CASE("max_dto_per_ep is the limit on an endpoint's receives", "[IA-11][DTO-8]") {
   Ia ia;
   const Ep ep = ia.ep({.depth = ia.limits.max_dto_per_ep});

@@ -48,6 +48,8 @@ class Ia {
 
   DAT_RETURN close(DAT_CLOSE_FLAGS flags = DAT_CLOSE_ABRUPT_FLAG);
 
+  /// Empty if the adapter has no such attribute.
+  std::string_view transport_attribute(std::string_view name) const;
   /// "shm", "iwarp" or "verbs".
   std::string_view device() const { return transport_attribute("device"); }
   /// False if the device disowns that promise in its transport attributes.
@@ -90,8 +92,6 @@ class Ia {
   DAT_PROVIDER_ATTR provider{};
 
  private:
-  std::string_view transport_attribute(std::string_view name) const;
-
   std::optional<Listener> listener_;
   std::vector<void*> memory_;
 };
