@@ -3,6 +3,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <bit>
+
 #if defined(__x86_64__)
 #include <immintrin.h>
 #endif
@@ -58,7 +60,9 @@ class Ring : public Bare {
         in_(lane(1 - team.rank())),
         copy_in_(copy_named(setup.copy)),
         copy_out_(copy_named(setup.copy == "string" ? "string" : "vector")),
-        waits_(setup.waits) {
+        waits_(setup.waits),
+        bulk_(setup.ring << 10) {
+    require(std::has_single_bit(bulk_), "ring must be a power of two");
     require(!setup.tcp(), "the bare ring is shared memory; bench-socket is the limit for TCP");
     std::memset(out_.bulk, 0, sizeof out_.bulk);  // Takes the page faults now.
   }
@@ -67,8 +71,8 @@ class Ring : public Bare {
     while (!bytes.empty()) {
       const Bytes piece = bytes.first(std::min(bytes.size(), kPiece));
       bytes = bytes.subspan(piece.size());
-      const size_t start = written_.place(piece.size());
-      while (written_.slots - freed_.slots > kSlots || written_.bulk - freed_.bulk > kBulk) {
+      const size_t start = written_.place(piece.size(), bulk_);
+      while (written_.slots - freed_.slots > kSlots || written_.bulk - freed_.bulk > bulk_) {
         relax();
         freed_ = {out_.slots_read.load(std::memory_order_acquire),
                   out_.bulk_read.load(std::memory_order_acquire)};
@@ -88,11 +92,11 @@ class Ring : public Bare {
       return false;
     }
     const Bytes piece = unfilled().first(std::min(unfilled().size(), kPiece));
-    const size_t start = read_.place(piece.size());
+    const size_t start = read_.place(piece.size(), bulk_);
     piece.size() <= kInline ? copy(piece.data(), slot.bytes, piece.size())
                             : copy_out_(piece.data(), in_.bulk + start, piece.size());
     advance(piece.size());
-    if (read_.slots - told_.slots >= kSlots / 4 || read_.bulk - told_.bulk >= kBulk / 8) {
+    if (read_.slots - told_.slots >= kSlots / 4 || read_.bulk - told_.bulk >= bulk_ / 8) {
       told_ = read_;
       in_.slots_read.store(read_.slots, std::memory_order_release);
       in_.bulk_read.store(read_.bulk, std::memory_order_release);
@@ -112,7 +116,7 @@ class Ring : public Bare {
   static constexpr size_t kInline = kCacheLine - 8;
   static constexpr size_t kSlots = 512;
   static constexpr size_t kPiece = 16 << 10;
-  static constexpr size_t kBulk = 512 << 10;
+  static constexpr size_t kMostBulk = 2 << 20;
 
   struct alignas(kCacheLine) Slot {
     std::byte bytes[kInline];
@@ -120,7 +124,8 @@ class Ring : public Bare {
   };
 
   struct Lane {
-    alignas(kPage) std::byte bulk[kBulk + kPiece];  // A piece runs past the end, and never wraps.
+    alignas(
+        kPage) std::byte bulk[kMostBulk + kPiece];  // A piece runs past the end, and never wraps.
     Slot slots[kSlots];
     alignas(2 * kCacheLine) std::atomic<uint64_t> slots_read;
     std::atomic<uint64_t> bulk_read;
@@ -132,10 +137,10 @@ class Ring : public Bare {
     uint64_t bulk = 0;
 
     /// Moves past a piece, and returns where in the bulk buffer it goes unless it fits its slot.
-    size_t place(size_t size) {
+    size_t place(size_t size, size_t room) {
       ++slots;
-      const size_t start = bulk % kBulk;
-      if (size > kInline) bulk += std::min(round_up(size, kCacheLine), kBulk - start);
+      const size_t start = bulk & (room - 1);
+      if (size > kInline) bulk += std::min(round_up(size, kCacheLine), room - start);
       return start;
     }
   };
@@ -154,6 +159,7 @@ class Ring : public Bare {
   const Copy copy_in_;
   const Copy copy_out_;
   const bool waits_;
+  const size_t bulk_;
   Position written_, freed_;  // Of out_.
   Position read_, told_;      // Of in_.
 };

@@ -21,6 +21,7 @@ Set-up:
   adapter=NAME         DAT: another entry of the dat.conf in use
   api=tag|am           UCX: tagged or active messages
   copy=vector|string|stream   bare ring: how the sender copies
+  ring=512             bare ring: KiB for payloads, a power of two from 64 to 2048
   batch=1              bare socket: messages that share a system call
 
 Job:
@@ -97,7 +98,7 @@ bool accept_word(const std::string& text, Setup& setup) {
          word.sets("processes", setup.processes, 2, 8) ||
          word.sets("depth", setup.depth, 4, kMaxDepth) || word.sets("waits", setup.waits) ||
          word.sets("srq", setup.srq) || word.sets("adapter", setup.adapter) ||
-         word.sets("api", setup.api, {"tag", "am"}) ||
+         word.sets("api", setup.api, {"tag", "am"}) || word.sets("ring", setup.ring, 64, 2048) ||
          word.sets("copy", setup.copy, {"vector", "string", "stream"}) ||
          word.sets("batch", setup.batch, 1, kMaxDepth);
 }

@@ -19,6 +19,7 @@ struct Setup {
   std::string adapter;
   std::string api = "tag";
   std::string copy = "vector";
+  size_t ring = 512;
   size_t batch = 1;
 
   bool tcp() const { return transport == "tcp"; }

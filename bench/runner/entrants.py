@@ -90,6 +90,7 @@ def limit(job: Job) -> Iterator[Entrant]:
         return
     yield plain
     if job.size >= 4 * KIB:
+        yield replace(plain, setup="ring=2048")
         yield replace(plain, setup="copy=string")
         yield replace(plain, setup="copy=stream")
 

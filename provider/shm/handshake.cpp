@@ -24,7 +24,7 @@ struct Message {
   uint32_t version;
   uint64_t adapter;
   sockaddr_in6 address;
-  uint32_t unused;
+  uint32_t bulk_size;
 };
 
 /// The parts of a sendmsg or recvmsg. Not to be copied: they point at each other.
@@ -86,9 +86,9 @@ std::optional<pid_t> process_of_our_user(const Fd& socket) noexcept {
   return peer.uid == geteuid() ? std::optional(peer.pid) : std::nullopt;
 }
 
-void send_hello(const Fd& socket, uint64_t adapter, const Address& address,
+void send_hello(const Fd& socket, uint64_t adapter, const Address& address, uint32_t bulk_size,
                 std::initializer_list<int> files) {
-  Envelope envelope{.message = {kMagic, kVersion, adapter}};
+  Envelope envelope{.message = {kMagic, kVersion, adapter, {}, bulk_size}};
   std::memcpy(&envelope.message.address, address.get(), address.size());
   const size_t size = files.size() * sizeof(int);
   cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
@@ -127,11 +127,13 @@ std::optional<Hello> receive_hello(const Fd& socket, size_t file_count) {
   }
   if (envelope.header.msg_flags & MSG_CTRUNC) tavor::fail("taking a peer's descriptors", EMFILE);
   const auto address = Address::from(reinterpret_cast<const sockaddr&>(message.address));
-  if (size != sizeof message || message.magic != kMagic || !address || files != file_count) {
+  if (size != sizeof message || message.magic != kMagic || !address || files != file_count ||
+      (message.bulk_size != kShortBulk && message.bulk_size != kLongBulk)) {
     tavor::fail("a peer's greeting", EPROTO);
   }
   hello.adapter = message.adapter;
   hello.address = *address;
+  hello.bulk_size = message.bulk_size;
   return hello;
 }
 

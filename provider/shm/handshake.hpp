@@ -18,6 +18,7 @@ struct Hello {
 
   uint64_t adapter = 0;  // Random, and the same in all that one open adapter sends.
   tavor::Address address;
+  uint32_t bulk_size = 0;  // The most that the listener will have; then the dialler's choice.
   std::array<tavor::Fd, kFileCount> files;
 };
 
@@ -31,7 +32,7 @@ std::optional<pid_t> process_of_our_user(const tavor::Fd& socket) noexcept;
 
 /// `files` are in the order of Hello::File. Fails with ECONNRESET if the other side has hung up.
 void send_hello(const tavor::Fd& socket, uint64_t adapter, const tavor::Address& address,
-                std::initializer_list<int> files);
+                uint32_t bulk_size, std::initializer_list<int> files);
 /// Nothing if it has not come yet. Fails likewise, or with EPROTO for another version or nonsense.
 std::optional<Hello> receive_hello(const tavor::Fd& socket, size_t file_count);
 

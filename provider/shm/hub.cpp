@@ -1,5 +1,7 @@
 #include "provider/shm/hub.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "provider/shm/device.hpp"
@@ -10,6 +12,8 @@ namespace shm {
 namespace {
 
 constexpr size_t kHotPeers = 4;
+constexpr size_t kMostLongChannels = 8;
+const bool kCacheHoldsShortBulk = sysconf(_SC_LEVEL2_CACHE_SIZE) > long{kShortBulk};
 
 }  // namespace
 
@@ -46,6 +50,13 @@ bool Hub::connect(tavor::QueuePair& queue_pair, const tavor::Address& remote,
   Meeting* meeting = under_way != meetings_.end() ? &*under_way : Meeting::dial(*this, remote);
   if (meeting) meeting->enlist(*make_link());
   return meeting;
+}
+
+// Bytes that stay in the writer's L2 cache reach the reader at under half the speed of those that
+// have moved on to the cache that both share. Only a few channels get the memory to outgrow it.
+uint32_t Hub::next_bulk_size() const noexcept {
+  return kCacheHoldsShortBulk && peers_.size() + meetings_.size() < kMostLongChannels ? kLongBulk
+                                                                                      : kShortBulk;
 }
 
 void Hub::revoke(tavor::Region& region) noexcept {

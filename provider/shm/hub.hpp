@@ -30,6 +30,7 @@ class Hub final : public tavor::Device {
   BacklogPool& backlogs() noexcept { return backlogs_; }
   /// A name for the active end of a link. Nothing is bound to it.
   uint16_t next_port() noexcept { return 32768 + ports_given_++ % 32768; }
+  uint32_t next_bulk_size() const noexcept;
 
   Listener* listener_on(uint16_t port) noexcept;
   Peer* peer_with_id(uint64_t adapter) noexcept;

@@ -10,10 +10,12 @@
 
 namespace shm {
 
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
 
 inline constexpr uint32_t kSlots = 512;
-inline constexpr uint32_t kBulkSize = 512 << 10;
+/// A channel uses this much of its bulk areas, or all. Pages that it never uses take no memory.
+inline constexpr uint32_t kShortBulk = 512 << 10;
+inline constexpr uint32_t kLongBulk = 2 << 20;
 /// The most payload in one record. Longer messages are pipelined in fragments.
 inline constexpr uint32_t kFragment = 16 << 10;
 inline constexpr uint32_t kMaxLinks = 1 << 18;
@@ -127,7 +129,7 @@ struct Half {
 
   alignas(128) std::array<Slot, kSlots> slots;
   // A payload is never split: one that starts near the end runs on into the extra room.
-  alignas(128) std::array<std::byte, kBulkSize + kFragment> bulk;
+  alignas(128) std::array<std::byte, kLongBulk + kFragment> bulk;
 };
 
 /// All links between two adapters share one ring each way, so that an idle link costs no shared

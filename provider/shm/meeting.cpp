@@ -1,5 +1,7 @@
 #include "provider/shm/meeting.hpp"
 
+#include <algorithm>
+
 #include "provider/shm/hub.hpp"
 #include "provider/shm/peer.hpp"
 #include "provider/tavor/error.hpp"
@@ -18,6 +20,7 @@ constexpr tavor::Duration kPatience = std::chrono::seconds(10);
 Meeting::Meeting(Hub& hub, Fd socket, const std::optional<tavor::Address>& listener)
     : hub_(hub),
       listener_(listener),
+      most_bulk_(hub.next_bulk_size()),
       socket_(std::move(socket)),
       watch_(std::in_place, hub.engine().control(), socket_.get(), EPOLLIN,
              [this](uint32_t) { readable(); }),
@@ -33,7 +36,7 @@ Meeting* Meeting::dial(Hub& hub, const tavor::Address& listener) {
 }
 
 void Meeting::answer(Hub& hub, Fd socket) {
-  send_hello(socket, hub.id(), hub.transport().address(),
+  send_hello(socket, hub.id(), hub.transport().address(), hub.next_bulk_size(),
              {hub.transport().keys().file().get(), hub.engine().wake_fd().get()});
   new Meeting(hub, std::move(socket), std::nullopt);
 }
@@ -62,8 +65,9 @@ void Meeting::conclude(Hello hello) {
   if (!peer) {
     Fd& channel = hello.files[Hello::kChannel];
     channel = tavor::make_memory_file("udapl-channel", sizeof(Channel));
+    hello.bulk_size = std::min(hello.bulk_size, most_bulk_);
     send_hello(
-        socket_, hub_.id(), hub_.transport().address(),
+        socket_, hub_.id(), hub_.transport().address(), hello.bulk_size,
         {hub_.transport().keys().file().get(), hub_.engine().wake_fd().get(), channel.get()});
     peer = &hub_.adopt(std::make_unique<Peer>(hub_, std::move(socket_), std::move(hello), true));
   }

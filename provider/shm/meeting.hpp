@@ -28,6 +28,7 @@ class Meeting : public tavor::ListHook<> {
 
   Hub& hub_;
   std::optional<tavor::Address> listener_;  // Only on the side that dialled.
+  uint32_t most_bulk_;
   tavor::List<Link, Meeting> waiting_;
   tavor::Fd socket_;
   std::optional<tavor::Watch> watch_;

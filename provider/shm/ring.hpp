@@ -41,7 +41,8 @@ constexpr uint32_t expected_after(uint32_t bulk_room) { return bulk_room <= 512 
 
 class RingWriter {
  public:
-  RingWriter(Half& ours, const Half& theirs) noexcept : ours_(ours), theirs_(theirs) {}
+  RingWriter(Half& ours, const Half& theirs, uint32_t bulk_size) noexcept
+      : ours_(ours), theirs_(theirs), bulk_size_(bulk_size) {}
 
   /// Where the next record's payload goes; null if the ring has no room for it.
   std::byte* reserve(Kind kind, uint32_t length) noexcept {
@@ -50,7 +51,7 @@ class RingWriter {
       refresh();
       if (!fits(bulk)) return nullptr;
     }
-    return bulk > 0 ? &ours_.bulk[written_.bulk % kBulkSize] : &slot().body[target_size(kind)];
+    return bulk > 0 ? bulk_at(written_.bulk) : &slot().body[target_size(kind)];
   }
   void set_target(const Target& target) noexcept {
     std::memcpy(slot().body.data(), &target, sizeof target);
@@ -96,9 +97,9 @@ class RingWriter {
   /// way ahead. The reader does not poll there, so this helps lone records too.
   void prefetch_bulk(uint32_t length) noexcept {
     constexpr uint32_t kAhead = 4096;
-    if (written_.bulk + kAhead - read_.bulk > kBulkSize) return refresh();
+    if (written_.bulk + kAhead - read_.bulk > bulk_size_) return refresh();
     for (uint32_t back = 0; back < length; back += tavor::kCacheLine) {
-      tavor::prefetch_for_write(&ours_.bulk[(written_.bulk + kAhead - 1 - back) % kBulkSize]);
+      tavor::prefetch_for_write(bulk_at(written_.bulk + kAhead - 1 - back));
     }
   }
   /// For a record that is expected soon. Too early, and the polling reader takes the slot back.
@@ -116,12 +117,14 @@ class RingWriter {
 
  private:
   Slot& slot() noexcept { return ours_.slots[written_.slots % kSlots]; }
+  std::byte* bulk_at(uint32_t position) noexcept {
+    return &ours_.bulk[position & (bulk_size_ - 1)];
+  }
   // Pairs with the release in RingReader::publish: the reader has done with what it frees.
   void refresh() noexcept { read_ = theirs_.read.load(std::memory_order_acquire); }
   void prefetch_payload(uint32_t records) noexcept {
     for (uint32_t at = 0; at < expected_; at += tavor::kCacheLine) {
-      tavor::prefetch_for_write(
-          &ours_.bulk[(written_.bulk + records * expected_ + at) % kBulkSize]);
+      tavor::prefetch_for_write(bulk_at(written_.bulk + records * expected_ + at));
     }
   }
   uint64_t header_for(Kind kind, uint8_t flags, uint32_t link, uint32_t length) const noexcept {
@@ -130,7 +133,7 @@ class RingWriter {
   // A false position only stalls or garbles this ring: every index is taken modulo its size.
   bool fits(uint32_t bulk) const noexcept {
     return written_.slots - read_.slots < kSlots &&
-           (bulk == 0 || written_.bulk - read_.bulk <= kBulkSize - bulk);
+           (bulk == 0 || written_.bulk - read_.bulk <= bulk_size_ - bulk);
   }
 
   Half& ours_;
@@ -138,11 +141,13 @@ class RingWriter {
   Position written_{};
   Position read_{};
   uint32_t expected_ = 0;
+  const uint32_t bulk_size_;
 };
 
 class RingReader {
  public:
-  RingReader(Half& ours, const Half& theirs) noexcept : ours_(ours), theirs_(theirs) {}
+  RingReader(Half& ours, const Half& theirs, uint32_t bulk_size) noexcept
+      : ours_(ours), theirs_(theirs), bulk_size_(bulk_size) {}
 
   /// It is a new record's only if it has this lap.
   Header next_header() const noexcept {
@@ -172,8 +177,7 @@ class RingReader {
     return record;
   }
   tavor::Bytes payload_of(Kind kind, uint32_t length) const noexcept {
-    return {is_inline(kind, length) ? &slot().body[target_size(kind)]
-                                    : &theirs_.bulk[read_.bulk % kBulkSize],
+    return {is_inline(kind, length) ? &slot().body[target_size(kind)] : bulk_at(read_.bulk),
             length};
   }
   Receipt receipt() const noexcept {
@@ -189,7 +193,7 @@ class RingReader {
   /// What the record that many after the next is expected to have in the bulk area.
   void prefetch_payload(uint32_t records) const noexcept {
     for (uint32_t at = 0; at < expected_; at += tavor::kCacheLine) {
-      __builtin_prefetch(&theirs_.bulk[(read_.bulk + records * expected_ + at) % kBulkSize]);
+      __builtin_prefetch(bulk_at(read_.bulk + records * expected_ + at));
     }
   }
   void consume(Kind kind, uint32_t length) noexcept {
@@ -208,7 +212,7 @@ class RingReader {
   bool publish() noexcept {
     ours_.read.store(read_, std::memory_order_release);
     if (read_.slots - announced_.slots < kSlots / 4 &&
-        read_.bulk - announced_.bulk < kBulkSize / 4) {
+        read_.bulk - announced_.bulk < bulk_size_ / 4) {
       return false;
     }
     announced_ = read_;
@@ -217,12 +221,16 @@ class RingReader {
 
  private:
   const Slot& slot() const noexcept { return theirs_.slots[read_.slots % kSlots]; }
+  const std::byte* bulk_at(uint32_t position) const noexcept {
+    return &theirs_.bulk[position & (bulk_size_ - 1)];
+  }
 
   Half& ours_;
   const Half& theirs_;
   Position read_{};
   Position announced_{};
   uint32_t expected_ = 0;
+  const uint32_t bulk_size_;
 };
 
 }  // namespace shm

@@ -7,6 +7,7 @@
 
 #include "provider/shm/handshake.hpp"
 #include "provider/shm/layout.hpp"
+#include "provider/tavor/error.hpp"
 #include "test/reliability/ring_trial.hpp"
 #include "test/support/dice.hpp"
 #include "test/support/fixtures.hpp"
@@ -119,6 +120,25 @@ TEST_CASE("a peer with another version of the protocol is refused and the log sa
   CHECK(text.find("a peer has version " + std::to_string(shm::kVersion + 1) +
                   " of the shared-memory protocol, and we have " + std::to_string(shm::kVersion)) !=
         text.npos);
+}
+
+TEST_CASE("a greeting may name only a size that bulk areas have") {
+  Ia ia;
+  const tavor::Address address = address_of(ia.unused_service());
+  const tavor::Fd listener = shm::listen_at(address);
+  const tavor::Fd dialled = shm::dial(address);
+  const auto answered = tavor::Fd::open([&] { return accept(listener.get(), nullptr, nullptr); });
+  const auto size_after_greeting = [&](std::uint32_t size) {
+    shm::send_hello(answered, 1, address, size, {listener.get()});
+    const std::optional<shm::Hello> hello = shm::receive_hello(dialled, 1);
+    return hello ? hello->bulk_size : 0;
+  };
+  for (const std::uint32_t size : {shm::kShortBulk, shm::kLongBulk}) {
+    CHECK(size_after_greeting(size) == size);
+  }
+  for (const std::uint32_t size : {0U, shm::kShortBulk + 64, 2 * shm::kLongBulk, ~0U}) {
+    CHECK_THROWS_AS(size_after_greeting(size), tavor::Error);
+  }
 }
 
 }  // namespace

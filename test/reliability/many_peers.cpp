@@ -1,4 +1,5 @@
 // More peers than the shared-memory device polls in every round.
+#include <fstream>
 #include <list>
 
 #include "test/support/fixtures.hpp"
@@ -54,6 +55,35 @@ TEST_CASE_METHOD(Wheel, "busy peers do not starve a quiet one") {
       }
     }
   }
+}
+
+/// What this process's views of channels hold. Here each channel has two, one for each side.
+std::size_t resident_in_channels() {
+  std::size_t total = 0;
+  bool in_channel = false;
+  std::ifstream maps("/proc/self/smaps");
+  for (std::string line; std::getline(maps, line);) {
+    in_channel |= line.find("udapl-channel") != line.npos;
+    if (line.starts_with("Rss:") && std::exchange(in_channel, false)) {
+      total += std::stoul(line.substr(4)) * kKiB;
+    }
+  }
+  return total;
+}
+
+TEST_CASE_METHOD(Wheel, "streams from many peers arrive, and only eight take a long ring") {
+  constexpr std::size_t kSize = 5 * kMiB + 3;
+  const Region sink = hub.region(kSize);
+  for (const Spoke& spoke : spokes) {
+    sink.wipe();
+    spoke.near.receive(sink);
+    spoke.far.send(spoke.far.region(kSize).fill(1));
+    spoke.near.receives.expect_done(0, kSize);
+    CHECK(sink.holds(1));
+  }
+  // One way of each channel is in use, and the slack is for its slots.
+  const std::size_t most = 8 * (2 * kMiB) + (spokes.size() - 8) * (kMiB / 2) + 2 * kMiB;
+  CHECK(resident_in_channels() <= 2 * most);
 }
 
 TEST_CASE_METHOD(Wheel, "the others are still heard as peers leave one by one") {

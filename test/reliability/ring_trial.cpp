@@ -56,7 +56,7 @@ class Trial final : private tavor::Acceptor {
     adapter_.transport.add(std::move(device));
     listeners_ = adapter_.transport.listen(0, *this);
 
-    Hello hello{.adapter = 1, .address = address_};
+    Hello hello{.adapter = 1, .address = address_, .bulk_size = kShortBulk};
     hello.files[Hello::kKeys] = duplicate(adapter_.transport.keys().file());
     hello.files[Hello::kWake] = Fd::open([] { return eventfd(0, EFD_NONBLOCK); });
     hello.files[Hello::kChannel] = duplicate(file_);
@@ -209,8 +209,8 @@ class Trial final : private tavor::Acceptor {
   Fd file_ = tavor::make_memory_file("channel", sizeof(Channel));
   tavor::Mapping channel_{file_, sizeof(Channel), tavor::Mapping::Mode::kWritable};
   std::array<Half, 2>& halves_ = channel_.as<Channel>().halves;
-  RingWriter out_{halves_[0], halves_[1]};
-  RingReader in_{halves_[0], halves_[1]};
+  RingWriter out_{halves_[0], halves_[1], kShortBulk};
+  RingReader in_{halves_[0], halves_[1], kShortBulk};
   Receipt receipt_{};
   std::array<uint32_t, 2> next_link_{0, 1};
   std::vector<uint32_t> links_;
