@@ -124,8 +124,8 @@ class Ring : public Bare {
   };
 
   struct Lane {
-    alignas(
-        kPage) std::byte bulk[kMostBulk + kPiece];  // A piece runs past the end, and never wraps.
+    // A piece runs past the end, and never wraps.
+    alignas(kPage) std::byte bulk[kMostBulk + kPiece];
     Slot slots[kSlots];
     alignas(2 * kCacheLine) std::atomic<uint64_t> slots_read;
     std::atomic<uint64_t> bulk_read;
