@@ -129,6 +129,7 @@ void Link::stop() noexcept {
   const bool iwarp = adapter_.hardware().is_iwarp();
   holds_shared_receive_ = established && receives_->srq();
   requests_->stop();
+  receives_->stop();
   replay_early();
 
   // On iWARP the error state would reset a connection that can still be closed in good order.

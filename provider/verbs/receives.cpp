@@ -107,6 +107,7 @@ void Receives::receive_posted(const tavor::Entry& posted) noexcept {
 }
 
 [[gnu::noinline]] void Receives::feed() noexcept {
+  if (!qp_ && !srq_) return;
   while (vacancies_ > 0 && queue_.waiting() > 0) {
     tavor::Entry& entry = *queue_.lend();
     ibv_sge list[kMaxSegments];

@@ -31,6 +31,8 @@ class Receives final : public tavor::ReceiveQueue::Feeder {
   std::shared_ptr<Completions::Room> room(tavor::CompletionQueue* listener);
   /// Starts to feed a queue pair that has reached the INIT state.
   void start(ibv_qp& qp) noexcept;
+  /// Gives a queue pair no more: completions can still come when it has been destroyed.
+  void stop() noexcept { qp_ = nullptr; }
 
   /// The entry that a completion names, which the device no longer has; null if it is not lent.
   tavor::Entry* reclaim(uint64_t wr_id) noexcept {

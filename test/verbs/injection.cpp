@@ -4,11 +4,13 @@
 
 #include <atomic>
 #include <cerrno>
+#include <cstdlib>
 
 namespace {
 
 std::atomic<ibv_event_type> port_error{IBV_EVENT_PORT_ERR};
 std::atomic<ibv_context*> latest_context;
+std::atomic<ibv_qp*> destroyed_qp;  // Of that context.
 int most_objects;
 uint64_t longest_region;
 
@@ -50,6 +52,12 @@ ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* qp_init_attr) {
   return create(pd, qp_init_attr);
 }
 
+int ibv_destroy_qp(ibv_qp* qp) {
+  static auto* const destroy = original<decltype(ibv_destroy_qp)>("ibv_destroy_qp");
+  if (qp->context == latest_context) destroyed_qp = qp;
+  return destroy(qp);
+}
+
 namespace test {
 
 void report_port_error_as(ibv_event_type type) { port_error = type; }
@@ -68,6 +76,18 @@ void fail_completions(ibv_wc_status status) {
     const int count = poll(cq, most, completions);
     for (int i = 0; i < count; ++i) completions[i].status = failure;
     return count;
+  };
+}
+
+void delay_completions() {
+  static const ibv_context_ops ops = latest_context.load()->ops;
+  destroyed_qp = nullptr;
+  latest_context.load()->ops.poll_cq = [](ibv_cq* cq, int most, ibv_wc* completions) {
+    return destroyed_qp ? ops.poll_cq(cq, most, completions) : 0;
+  };
+  latest_context.load()->ops.post_recv = [](ibv_qp* qp, ibv_recv_wr* request, ibv_recv_wr** bad) {
+    if (qp == destroyed_qp) std::abort();
+    return ops.post_recv(qp, request, bad);
   };
 }
 

@@ -14,6 +14,10 @@ void refuse_requests();
 /// The same device reports every completion with this status from now on.
 void fail_completions(ibv_wc_status status);
 
+/// The same device shows no completion until one of its queue pairs has been destroyed, and
+/// aborts the process if that one is then given a receive.
+void delay_completions();
+
 /// The same device refuses every bind from now on.
 void refuse_binds();
 

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "test/support/fixtures.hpp"
+#include "test/verbs/injection.hpp"
 
 namespace test {
 namespace {
@@ -80,6 +81,24 @@ TEST_CASE("an SRQ is refilled and watched though no message is solicited", "[FLA
   CHECK(client.requests.expect_settled(kCount) == kCount);
   watcher.join();
   CHECK(watch.elapsed() < deadline() / 2);
+}
+
+TEST_CASE("completions that outlast their queue pair feed it no backlog", "[FLUSH-2]") {
+  const Cookie arrived = GENERATE(0, 2);
+  Child([&](const Channel&) {
+    constexpr Cookie kCount = 8;
+    Pair p({}, {}, "rxe-shallow");
+    for (Cookie i = 0; i < kCount; ++i) p.server.receive({}, i);
+    delay_completions();
+    for (Cookie i = 0; i < arrived; ++i) {
+      p.client.send({}, i);
+      p.client.requests.expect_done(i);
+    }
+    p.server.disconnect(DAT_CLOSE_ABRUPT_FLAG);
+    for (Cookie i = 0; i < arrived; ++i) p.server.receives.expect_done(i);
+    for (Cookie i = arrived; i < kCount; ++i) p.server.receives.expect_flushed(i);
+    p.server.receives.expect_empty();
+  }).join();
 }
 
 TEST_CASE("a cancellation that is pending does not end a post") {
