@@ -99,6 +99,7 @@ DAT_RETURN Evd::wait(DAT_TIMEOUT timeout, uint32_t threshold, int cancel_state, 
   }
 
   engine().attend();
+  if (engine().poll_is_overdue()) engine().poll();
   if (size() < threshold) {
     if (const DAT_RETURN released = block(timeout, threshold, cancel_state)) return released;
   }

@@ -81,10 +81,16 @@ class Engine {
 
   bool poll() noexcept {
     const uint32_t polls = count(polls_);
+    calls_at_poll_ = calls_.load(std::memory_order_relaxed);
     if (!progress()) return false;
     last_useful_poll_ = polls;
     attend();  // Or a poll that outlasts a tick would look like a program that has gone away.
     return true;
+  }
+  /// A sender can find a completion waiting every time. Unless it polls now and then all the same,
+  /// the thread has to, and takes the lock from it at every tick.
+  bool poll_is_overdue() const noexcept {
+    return calls_.load(std::memory_order_relaxed) - calls_at_poll_ >= kCallsBetweenPolls;
   }
   /// How many polls in a row have found nothing.
   uint32_t idle_polls() const noexcept {
@@ -117,6 +123,7 @@ class Engine {
  private:
   /// A core that shares our cache answers within this many polls, and a pause would delay it.
   static constexpr uint32_t kEagerPolls = 12;
+  static constexpr uint32_t kCallsBetweenPolls = 1024;
 
   enum class Duty {
     kWatching,  // The thread serves the data path.
@@ -160,6 +167,7 @@ class Engine {
   std::atomic<uint32_t> calls_{0};
   std::atomic<uint32_t> polls_{0};
   uint32_t claim_at_ = 0;
+  uint32_t calls_at_poll_ = 0;
   uint32_t last_useful_poll_ = 0;
   bool asleep_ = false;  // Someone sleeps on data(), and has not been roused.
   bool wake_signalled_ = false;

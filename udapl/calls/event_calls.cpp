@@ -78,7 +78,7 @@ DAT_RETURN evd_dequeue(DAT_EVD_HANDLE handle, DAT_EVENT* event) noexcept {
   if (evd->has_waiter()) [[unlikely]]
     return error(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_WAITER);
   engine.attend();
-  if (evd->size() == 0) {
+  if (evd->size() == 0 || engine.poll_is_overdue()) {
     engine.poll();
     if (evd->size() == 0) {
       const uint32_t idle_polls = engine.idle_polls();
