@@ -39,7 +39,12 @@ enum Flag : uint8_t {
   kLast = 1,  // Ends its message, and holds all of its tail.
   kSolicited = 2,
   kWantsReceipt = 4,  // A reported completion waits for it.
+  kSpaced = 8,        // kSpacing bytes of the bulk area after its payload stay unused.
 };
+
+/// A processor that reads a payload fetches what follows too. If the next payload went there, its
+/// writer would have to take every line back, and a lone message would take half again as long.
+inline constexpr uint32_t kSpacing = 4096;
 
 class Header {
  public:

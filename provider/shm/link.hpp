@@ -106,6 +106,7 @@ class Link final : public tavor::Link,
   Step closing_step() noexcept;
   bool has_credit() const noexcept;
   bool direct_copy_keeps_order() const noexcept;
+  uint32_t fragment_of(const tavor::Entry& request) const noexcept;
   void commit(Kind kind, uint8_t flags, uint32_t length) noexcept;
   void receipt_sent() noexcept;
   uint8_t flags_of_last_record(const tavor::Entry& request) const noexcept;

@@ -17,7 +17,7 @@ inline uint32_t Link::take_sends(RingReader& ring, Header first, uint32_t most) 
         const auto length = static_cast<uint32_t>(message.size());
         credit += credit_for(length);
         receipt = in.receipt();
-        in.consume(Kind::kSend, length);
+        in.consume(Kind::kSend, first.flags(), length);
         if (--most == 0) return false;
         const Header next = in.next_header();
         if (!next.differs_only_in_length(first) || next.length() > kLongestOfARun) return false;

@@ -15,6 +15,9 @@ constexpr uint32_t kDirectSlice = 1 << 20;
 constexpr int kStepsPerCall = 64;
 // A shorter write gains nothing by a system call, since its tail wakes the peer anyway.
 constexpr uint32_t kLeastKernelWrite = 32 << 10;
+// A shorter payload arrives sooner if the reader expects it right behind the last.
+constexpr uint32_t kLongestUnspaced = 256;
+constexpr uint32_t kLongestUnsplit = 12 << 10;
 
 static_assert(static_cast<int>(Kind::kSend) == static_cast<int>(Opcode::kSend) &&
               static_cast<int>(Kind::kWrite) == static_cast<int>(Opcode::kWrite) &&
@@ -31,6 +34,12 @@ inline bool Link::direct_copy_keeps_order() const noexcept {
          (sent_ == acknowledged_ || peer_->has_served(records_at_last_request_));
 }
 
+/// The reader of a lone message copies its first half while we copy the second.
+inline uint32_t Link::fragment_of(const Entry& request) const noexcept {
+  if (request.length <= kLongestUnsplit || !peer_->answers()) return kFragment;
+  return std::min(bulk_room_for(Kind::kSend, (request.length + 1) / 2), kFragment);
+}
+
 /// The record that was just written carries our receipt.
 inline void Link::receipt_sent() noexcept {
   credit_returned_ = served_.credit;
@@ -38,8 +47,9 @@ inline void Link::receipt_sent() noexcept {
 }
 
 inline void Link::commit(Kind kind, uint8_t flags, uint32_t length) noexcept {
-  peer_->out().commit(kind, flags, number_, length, served_);
-  if (!is_inline(kind, length) && length < BulkCopier::kLeastStreamed) {
+  const bool spaced = (flags & kLast) && length > kLongestUnspaced && peer_->answers();
+  peer_->out().commit(kind, flags | (spaced ? kSpaced : 0), number_, length, served_);
+  if (!spaced && !is_inline(kind, length) && length < BulkCopier::kLeastStreamed) {
     peer_->out().prefetch_bulk(length);
   }
   receipt_sent();
@@ -62,7 +72,6 @@ inline uint8_t Link::flags_of_last_record(const Entry& request) const noexcept {
 }
 
 inline void Link::spend_credit(uint32_t length) noexcept {
-  peer_->note_request();
   records_at_last_request_ = peer_->out().records_written();
   if (sent_.credit - acknowledged_.credit >= kOwnCredit) {
     borrowed_ += credit_for(length);
@@ -73,6 +82,7 @@ inline void Link::spend_credit(uint32_t length) noexcept {
 
 /// All of the request is in the ring.
 [[gnu::always_inline]] inline void Link::issued(Entry& request, Kind kind) noexcept {
+  peer_->note_sent();
   request.device_word = ++sent_.requests;
   const bool done = kind == Kind::kSend && queue_pair_->requests().in_flight() == 0;
   queue_pair_->issued(request);
@@ -109,7 +119,7 @@ inline bool Link::send_waiting_inline(Entry& request) noexcept {
 /// The short way for a send of one live segment that fits in one record.
 [[gnu::noinline, gnu::flatten]] bool Link::send_whole(Entry& request) noexcept {
   const uint32_t length = request.length;
-  if (length > kFragment || !has_credit()) return false;
+  if (length > fragment_of(request) || !has_credit()) return false;
   std::byte* payload = peer_->out().reserve(Kind::kSend, length);
   if (!payload) return false;
   peer_->copier().copy(payload, reinterpret_cast<const std::byte*>(request.segments()[0].address),
@@ -204,10 +214,12 @@ Link::Step Link::response_step() noexcept {
   std::byte* payload = peer_->out().reserve(Kind::kResponse, length);
   if (!payload) return Step::kNoRoom;
   peer_->copier().copy(payload, reinterpret_cast<const std::byte*>(rest.address), length);
-  commit(Kind::kResponse, 0, length);
+  commit(Kind::kResponse, length == rest.length ? kLast : 0, length);
   rest.address += length;
   rest.length -= length;
-  if (rest.length == 0) reads_.erase(reads_.begin());
+  if (rest.length > 0) return Step::kMoved;
+  reads_.erase(reads_.begin());
+  peer_->note_sent();
   return Step::kMoved;
 }
 
@@ -230,7 +242,7 @@ Link::Step Link::request_step() noexcept {
 
   if (kind == Kind::kRead) sent_offset_ = 0;  // What direct copies began, it does again.
   const uint32_t rest = request->length - sent_offset_;
-  const uint32_t length = kind == Kind::kRead ? 0 : next_part(rest, kFragment);
+  const uint32_t length = kind == Kind::kRead ? 0 : next_part(rest, fragment_of(*request));
   std::byte* payload = peer_->out().reserve(kind, length);
   if (!payload) return Step::kNoRoom;
   if (!queue_pair_->for_each_piece(*request, sent_offset_, length,

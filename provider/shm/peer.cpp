@@ -118,7 +118,7 @@ inline uint32_t Peer::take_whole(Header header, uint32_t most) noexcept {
       !link->take_write(in_.open(header), in_.receipt())) {
     return 0;
   }
-  in_.consume(Kind::kWrite, header.length());
+  in_.consume(Kind::kWrite, header.flags(), header.length());
   return 1;
 }
 
@@ -134,7 +134,7 @@ inline uint32_t Peer::take_whole(Header header, uint32_t most) noexcept {
   }
   if (taken == Link::Taken::kNotYet) return taken;
   closes_seen_ += record.kind == Kind::kClose;
-  in_.consume(record.kind, record.length);
+  in_.consume(record.kind, record.flags, record.length);
   return taken;
 }
 

@@ -27,6 +27,7 @@ class Peer {
     if (!pending_.empty() || in_.has_record()) return work();
     ++idle_rounds_;
     if (received_in_a_row_ <= kLongestExchange) in_.prefetch_payload(0);
+    out_.warm_up();
     return false;
   }
   /// The three steps of going to sleep, with a fence between the first two.
@@ -55,12 +56,18 @@ class Peer {
   uint32_t add(Link& link);
   void remove(Link& link, uint32_t number) noexcept;
 
-  void note_request() noexcept { received_in_a_row_ = 0; }
+  /// All of a request or a response is in the ring.
+  void note_sent() noexcept {
+    received_in_a_row_ = 0;
+    ++sent_in_a_row_;
+  }
+  /// Whether the message that is being sent is probably half of a conversation.
+  bool answers() const noexcept { return sent_in_a_row_ < kLongestExchange; }
   RingWriter& out() noexcept { return out_; }
   BulkCopier& copier() noexcept { return copier_; }
   /// After records have been written.
   void notify() noexcept {
-    if (++sent_in_a_row_ > kLongestExchange) out_.prefetch_run();
+    if (sent_in_a_row_ > kLongestExchange) out_.prefetch_run();
     // Pairs with the fence in Hub::arm: either it sees the record, or we see it asleep.
     tavor::full_fence();
     if (asleep()) [[unlikely]]
@@ -93,7 +100,7 @@ class Peer {
   uint32_t credit_lent = 0;  // Of kSharedCredit.
 
  private:
-  /// More records than this in a row one way are a stream, and not half of a conversation.
+  /// More than this in a row one way are a stream, and not half of a conversation.
   static constexpr uint32_t kLongestExchange = 2;
 
   bool work() noexcept;

@@ -1,6 +1,7 @@
 // The two ends of a single-writer, single-reader ring of records.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <optional>
@@ -34,6 +35,10 @@ constexpr uint8_t lap_of(uint32_t slot_position) { return slot_position / kSlots
 constexpr uint32_t bulk_room_for(Kind kind, uint32_t length) {
   return is_inline(kind, length) ? 0 : (length + 63) / 64 * 64;
 }
+constexpr uint32_t bulk_taken_by(Kind kind, uint8_t flags, uint32_t length) {
+  return is_inline(kind, length) ? 0
+                                 : bulk_room_for(kind, length) + (flags & kSpaced ? kSpacing : 0);
+}
 
 /// A short payload in the bulk area would cost a second cache miss after its slot's. So where the
 /// last record had one, both sides expect another, and fetch this much of it along with the slot.
@@ -47,10 +52,8 @@ class RingWriter {
   /// Where the next record's payload goes; null if the ring has no room for it.
   std::byte* reserve(Kind kind, uint32_t length) noexcept {
     const uint32_t bulk = bulk_room_for(kind, length);
-    if (!fits(bulk)) [[unlikely]] {
-      refresh();
-      if (!fits(bulk)) return nullptr;
-    }
+    if (!has_room(bulk)) [[unlikely]]
+      return nullptr;
     return bulk > 0 ? bulk_at(written_.bulk) : &slot().body[target_size(kind)];
   }
   void set_target(const Target& target) noexcept {
@@ -60,8 +63,12 @@ class RingWriter {
     slot().receipt = receipt;
     slot().header.store(header_for(kind, flags, link, length), std::memory_order_release);
     ++written_.slots;
-    written_.bulk += bulk_room_for(kind, length);
-    if (kind != Kind::kReceipt) expected_ = expected_after(bulk_room_for(kind, length));
+    const uint32_t bulk = bulk_taken_by(kind, flags, length);
+    written_.bulk += bulk;
+    if (kind == Kind::kReceipt) return;
+    expected_ = expected_after(bulk);
+    cold_ = {};
+    if (flags & kSpaced && has_room(length)) cold_ = {written_.bulk, length};
   }
 
   /// All three steps for a payload that fits in the slot, which must be free. The stores follow
@@ -108,6 +115,18 @@ class RingWriter {
     prefetch_payload(0);
   }
 
+  /// For an idle moment after a spaced payload: fetches a little of the place for another like it.
+  void warm_up() noexcept {
+    constexpr uint32_t kLinesAtOnce = 16;
+    if (cold_.length == 0) [[likely]]
+      return;
+    const uint32_t part = std::min<uint32_t>(cold_.length, kLinesAtOnce * tavor::kCacheLine);
+    for (uint32_t at = 0; at < part; at += tavor::kCacheLine) {
+      tavor::prefetch_for_write(bulk_at(cold_.start + at));
+    }
+    cold_ = {cold_.start + part, cold_.length - part};
+  }
+
   uint32_t records_written() const noexcept { return written_.slots; }
   /// Whether the reader is past the first `count` records. That must have been a recent count.
   bool is_read(uint32_t count) const noexcept {
@@ -116,6 +135,11 @@ class RingWriter {
   }
 
  private:
+  struct Range {
+    uint32_t start;
+    uint32_t length;
+  };
+
   Slot& slot() noexcept { return ours_.slots[written_.slots % kSlots]; }
   std::byte* bulk_at(uint32_t position) noexcept {
     return &ours_.bulk[position & (bulk_size_ - 1)];
@@ -135,11 +159,18 @@ class RingWriter {
     return written_.slots - read_.slots < kSlots &&
            (bulk == 0 || written_.bulk - read_.bulk <= bulk_size_ - bulk);
   }
+  bool has_room(uint32_t bulk) noexcept {
+    if (fits(bulk)) [[likely]]
+      return true;
+    refresh();
+    return fits(bulk);
+  }
 
   Half& ours_;
   const Half& theirs_;
   Position written_{};
   Position read_{};
+  Range cold_{};  // What warm_up() has yet to fetch.
   uint32_t expected_ = 0;
   const uint32_t bulk_size_;
 };
@@ -196,9 +227,9 @@ class RingReader {
       __builtin_prefetch(bulk_at(read_.bulk + records * expected_ + at));
     }
   }
-  void consume(Kind kind, uint32_t length) noexcept {
+  void consume(Kind kind, uint8_t flags, uint32_t length) noexcept {
     ++read_.slots;
-    const uint32_t bulk = bulk_room_for(kind, length);
+    const uint32_t bulk = bulk_taken_by(kind, flags, length);
     read_.bulk += bulk;
     if (kind != Kind::kReceipt) expected_ = expected_after(bulk);
   }

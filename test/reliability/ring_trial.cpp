@@ -167,7 +167,7 @@ class Trial final : private tavor::Acceptor {
 
   void read_ring() {
     for (Header header; script_.next() % 16 && in_.peek(header);)
-      in_.consume(header.kind(), header.length());
+      in_.consume(header.kind(), header.flags(), header.length());
     in_.publish();
   }
 
