@@ -89,6 +89,14 @@ struct alignas(64) Slot {
   std::array<std::byte, 48> body;  // The Target, if the kind has one, then the payload.
 };
 
+/// The slot of the record at a position. Taken in order, slots would be prefetched for reading just
+/// before they are written. Each half is shuffled alone, so a quiet channel touches fewer pages.
+constexpr uint32_t place_of(uint32_t position) {
+  constexpr uint32_t kHalf = kSlots / 2;
+  // A polynomial with an even square term and an odd linear one permutes a power of two.
+  return (position & kHalf) | position * (106 * position + 171) % kHalf;
+}
+
 constexpr uint32_t target_size(Kind kind) {
   return kind == Kind::kWrite || kind == Kind::kRead ? sizeof(Target) : 0;
 }

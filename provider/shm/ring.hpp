@@ -88,17 +88,13 @@ class RingWriter {
   }
   bool has_free_slot() const noexcept { return fits(0); }
 
-  /// For a run of records: takes slots from the reader's cache ahead of time, or the fence after
-  /// each record would wait for one. The nearer ones, because the reader prefetches them back.
+  /// For a run of records: takes their lines from the reader's cache ahead of time, or the fence
+  /// after each would wait for one.
   void prefetch_run() noexcept {
-    constexpr uint32_t kFarthest = 16;
-    if (written_.slots + kFarthest - read_.slots >= kSlots) [[unlikely]]
-      return refresh();
-    const auto for_each_distance = [](auto fetch) { fetch(3), fetch(7), fetch(kFarthest); };
-    for_each_distance([this](uint32_t ahead) {
-      tavor::prefetch_for_write(&ours_.slots[(written_.slots + ahead) % kSlots]);
-    });
-    if (expected_ > 0) for_each_distance([this](uint32_t ahead) { prefetch_payload(ahead); });
+    if (written_.slots % kSlotsClaimedAtOnce == 0) claim_slots();
+    if (expected_ == 0) return;
+    // The nearer ones, because the reader prefetches them back.
+    for (const uint32_t ahead : {3, 7, 16}) prefetch_payload(ahead);
   }
   /// After a short payload in the bulk area: takes as much again from the reader's cache, some
   /// way ahead. The reader does not poll there, so this helps lone records too.
@@ -135,17 +131,29 @@ class RingWriter {
   }
 
  private:
+  static constexpr uint32_t kSlotsClaimedAtOnce = 16;
+
   struct Range {
     uint32_t start;
     uint32_t length;
   };
 
-  Slot& slot() noexcept { return ours_.slots[written_.slots % kSlots]; }
+  Slot& slot() noexcept { return ours_.slots[place_of(written_.slots)]; }
   std::byte* bulk_at(uint32_t position) noexcept {
     return &ours_.bulk[position & (bulk_size_ - 1)];
   }
   // Pairs with the release in RingReader::publish: the reader has done with what it frees.
   void refresh() noexcept { read_ = theirs_.read.load(std::memory_order_acquire); }
+  // By stores, because some processors ignore a prefetch for writing of a line that they share.
+  void claim_slots() noexcept {
+    const uint32_t first = written_.slots + kSlotsClaimedAtOnce;
+    const uint32_t end = first + kSlotsClaimedAtOnce;
+    if (end - read_.slots > kSlots) refresh();
+    if (end - read_.slots > kSlots) return;
+    for (uint32_t position = first; position != end; ++position) {
+      ours_.slots[place_of(position)].body[0] = std::byte{};
+    }
+  }
   void prefetch_payload(uint32_t records) noexcept {
     for (uint32_t at = 0; at < expected_; at += tavor::kCacheLine) {
       tavor::prefetch_for_write(bulk_at(written_.bulk + records * expected_ + at));
@@ -218,7 +226,7 @@ class RingReader {
   /// For a reader that has fallen behind.
   void prefetch() const noexcept {
     constexpr uint32_t kAhead = 8;
-    __builtin_prefetch(&theirs_.slots[(read_.slots + kAhead) % kSlots]);
+    __builtin_prefetch(&theirs_.slots[place_of(read_.slots + kAhead)]);
     prefetch_payload(kAhead);
   }
   /// What the record that many after the next is expected to have in the bulk area.
@@ -251,7 +259,7 @@ class RingReader {
   }
 
  private:
-  const Slot& slot() const noexcept { return theirs_.slots[read_.slots % kSlots]; }
+  const Slot& slot() const noexcept { return theirs_.slots[place_of(read_.slots)]; }
   const std::byte* bulk_at(uint32_t position) const noexcept {
     return &theirs_.bulk[position & (bulk_size_ - 1)];
   }

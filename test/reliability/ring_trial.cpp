@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include <cstddef>
 #include <set>
 
 #include "provider/shm/hub.hpp"
@@ -161,7 +162,9 @@ class Trial final : private tavor::Acceptor {
   /// Anywhere in the positions, flags and first slots of either half.
   void scribble() {
     auto* half = reinterpret_cast<uint8_t*>(&halves_[script_.next() % 2]);
-    const size_t place = script_.next() % 8 * 128;
+    const uint32_t line = script_.next() % 8;
+    const size_t place =
+        line < 3 ? line * 128 : offsetof(Half, slots) + place_of(line - 3) * sizeof(Slot);
     half[place + script_.next() % 12] = script_.next();
   }
 
