@@ -25,9 +25,14 @@ Splicer::Splicer() {
 size_t Splicer::send(Socket& socket, std::span<const iovec> pieces, size_t size,
                      uint32_t answers) noexcept {
   if (!has_room(size, answers)) return socket.send(pieces);
-  return contest_.run([&](bool by_ring) {
+  const tavor::Time start = tavor::Clock::now();
+  const float margin = start < busy_until_ ? kMarginWhenBusy : kMarginWhenIdle;
+  const size_t sent = contest_.run(margin, [&](bool by_ring) {
     return by_ring ? send_by_ring(socket, pieces, size) : socket.send(pieces);
   });
+  const tavor::Time end = tavor::Clock::now();
+  busy_until_ = end + (end - start);
+  return sent;
 }
 
 bool Splicer::has_room(size_t size, uint32_t answers) noexcept {

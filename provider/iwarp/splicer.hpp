@@ -34,8 +34,10 @@ class Splicer {
  private:
   static constexpr size_t kRingSize = 4 << 20;
   static constexpr size_t kChunks = kRingSize / kChunk;
-  static constexpr tavor::ContestRules kRules{
-      .period = 96, .timed = 2, .warm_up = 2, .margin = 1.2F};
+  static constexpr tavor::ContestRules kRules{.period = 96, .timed = 2, .warm_up = 2};
+  // Streamed bytes cost the reader more. That shows only when the sender has time to spare.
+  static constexpr float kMarginWhenBusy = 0.9F;
+  static constexpr float kMarginWhenIdle = 2;
 
   bool has_room(size_t size, uint32_t answers) noexcept;
   size_t send_by_ring(Socket& socket, std::span<const iovec> pieces, size_t size) noexcept;
@@ -45,7 +47,8 @@ class Splicer {
   tavor::Fd pipe_out_;
   tavor::Fd pipe_in_;
   tavor::Contest<kRules> contest_;
-  bool refused_ = false;  // By the kernel: a seccomp filter, perhaps.
+  tavor::Time busy_until_;  // A pause that ends by then is shorter than the last send took.
+  bool refused_ = false;    // By the kernel: a seccomp filter, perhaps.
 
   // Chunks are sent, lent and free in turn: free_ <= lent_ <= sent_.
   uint64_t sent_ = 0;

@@ -15,15 +15,15 @@ class BulkCopier {
 
   void copy(std::byte* to, const std::byte* from, size_t length) noexcept {
     if (length < kLeastStreamed) return tavor::copy(to, from, length);
-    contest_.run([&](bool streams) {
+    contest_.run(kMargin, [&](bool streams) {
       streams ? tavor::copy_streaming(to, from, length) : tavor::copy_long(to, from, length);
       return length;
     });
   }
 
  private:
-  // The margin is for what streamed bytes cost the reader.
-  static constexpr tavor::ContestRules kRules{.period = 64, .timed = 1, .margin = 1.3F};
+  static constexpr tavor::ContestRules kRules{.period = 64, .timed = 1};
+  static constexpr float kMargin = 1.3F;  // For what streamed bytes cost the reader.
 
   tavor::Contest<kRules> contest_;
 };

@@ -15,15 +15,15 @@ struct ContestRules {
   unsigned period;   // Jobs from one trial to the next.
   unsigned timed;    // Jobs that a trial times, each way.
   unsigned warm_up;  // Jobs after a change of way that still pay for the other.
-  float margin;      // The rival way is taken while the plain one costs this many times as much.
 };
 
 template <const ContestRules& kRules>
 class Contest {
  public:
-  /// Calls `job(bool rival)`, which says how many bytes it has moved.
+  /// Calls `job(bool rival)`, which says how many bytes it has moved. The rival way is taken while
+  /// the plain one costs `margin` times as much.
   template <class Job>
-  size_t run(Job job) noexcept {
+  size_t run(float margin, Job job) noexcept {
     const unsigned turn = jobs_++ % kRules.period;
     if (turn >= kTrial) [[likely]]
       return job(rival_leads());
@@ -36,7 +36,7 @@ class Contest {
     full_fence();  // Or the stores that are still under way would cost nothing.
     scores_[rival].time += Clock::now() - start;
     scores_[rival].bytes += bytes;
-    if (turn + 1 == kTrial) vote();
+    if (turn + 1 == kTrial) vote(margin);
     return bytes;
   }
 
@@ -54,9 +54,9 @@ class Contest {
 
   bool rival_leads() const noexcept { return votes_ > 0; }
   // Votes outweigh a trial that was interrupted.
-  void vote() noexcept {
+  void vote(float margin) noexcept {
     const auto [plain, rival] = std::exchange(scores_, {});
-    votes_ = std::clamp(votes_ + (plain.cost() > kRules.margin * rival.cost() ? 1 : -1), -1, 2);
+    votes_ = std::clamp(votes_ + (plain.cost() > margin * rival.cost() ? 1 : -1), -1, 2);
   }
 
   unsigned jobs_ = 0;
