@@ -1,4 +1,6 @@
 // The object limits that dat_ia_query reports are true, and one more is refused.
+#include <unistd.h>
+
 #include "test/support/fixtures.hpp"
 
 namespace test {
@@ -124,6 +126,8 @@ TEST_CASE("an RDMA write and a read of max_rdma_size arrive", "[IA-11][DTO-9]") 
   const std::size_t size = ia.limits.max_rdma_size;
   if (scaled(size) < size) skip("it moves gigabytes");
   if (ia.transport_attribute("rdma_port").starts_with("rxe")) skip("rxe has no region so long");
+  const std::size_t memory = sysconf(_SC_PHYS_PAGES) * getpagesize();
+  if (memory / 3 < size) skip("the machine has too little memory for both regions");
   DAT_EP_ATTR attr = ia.ep_attr();
   attr.max_request_iov = ia.limits.max_iov_segments_per_dto;
   const Ep client = ia.ep({.attr = &attr});
