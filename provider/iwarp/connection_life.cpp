@@ -12,8 +12,6 @@ using tavor::Outcome;
 /// siw may overlook a first frame that comes very soon after its reply, until more bytes follow.
 constexpr uint8_t kNudgesForSiw = 3;
 constexpr tavor::Duration kNudgeInterval = 200ms;
-/// An initiator that has promised no first frame is surely ready for ours by then.
-constexpr tavor::Duration kInitiatorsHeadStart = 500ms;
 /// Checks, kReceiveGrace apart, after which a graceful disconnect gives up on a peer that is idle.
 constexpr uint8_t kIdleChecksAllowed = 4;
 constexpr int kChecksPerDeadPeerTime = 8;
@@ -50,7 +48,7 @@ void Connection::start_as_responder(Bytes reply) noexcept {
   const bool waiting = socket.discard_input() == 0 && socket.can_receive();
   if (!waiting || socket.send(reply) != reply.size()) return end();
   watch_peer();
-  setup_timer_.start(stream_.terms.ready_signal ? hub_.setup_time() : kInitiatorsHeadStart);
+  setup_timer_.start(stream_.terms.ready_signal ? hub_.setup_time() : tavor::kInitiatorsHeadStart);
   if (!stream_.terms.ready_signal) establish({});
   settle();
 }

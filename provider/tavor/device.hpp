@@ -64,6 +64,9 @@ class Link {
 /// For how long a link that is being disconnected gracefully waits for a receive to be posted.
 inline constexpr Duration kReceiveGrace = std::chrono::milliseconds(500);
 
+/// An iWARP initiator that has promised no first frame is surely ready for ours by then.
+inline constexpr Duration kInitiatorsHeadStart = std::chrono::milliseconds(500);
+
 /// A peer's request to connect. Destroying it unanswered makes the peer see kRefused.
 /// It outlives its listener, and stays valid if the peer gives up.
 class ConnectRequest {

@@ -34,6 +34,11 @@ Status receive_failure(const tavor::QueuePair& queue_pair, const tavor::Entry& e
 
 void Link::take_unusual_receive(const ibv_wc& completion) noexcept {
   if (state_ < State::kEstablished) return take_early(completion);
+  if (hold_.running()) {
+    if (completion.status != IBV_WC_SUCCESS) requests_->stop();
+    end_hold();
+    return take(completion);
+  }
   const bool first = std::exchange(delivering_, false);
   // The rest of a queue pair's own receives go back together, in their order.
   tavor::Entry* entry = first || receives_->srq() ? receives_->reclaim(completion.wr_id) : nullptr;
@@ -166,6 +171,7 @@ void Link::free_queues() noexcept {
 void Link::leave(bool was_established) noexcept {
   state_ = State::kLingering;
   timer_.stop();
+  hold_.stop();
   if (kernel_awaits_reply_) return;
   was_established && !peer_left_ ? timer_.start(kLinger) : delete this;
 }

@@ -66,6 +66,7 @@ class Link final : public tavor::Link,
   void send_request() noexcept;
   void take_reply(const CmEvent& event) noexcept;
   void establish(tavor::Bytes private_data) noexcept;
+  void end_hold() noexcept;
   void give_up(const char* what, int code) noexcept;
 
   void take_unusual_receive(const ibv_wc& completion) noexcept;
@@ -95,6 +96,7 @@ class Link final : public tavor::Link,
   std::vector<std::byte> private_data_;
   std::vector<ibv_wc> early_;  // Messages can beat the news that the connection is established.
   tavor::Timer timer_;
+  tavor::Timer hold_;  // Runs while requests wait for the active side's first message.
   CmId id_;
   // What the queue pair stands on, which may have to outlast the program's objects.
   std::shared_ptr<ibv_pd> pd_;

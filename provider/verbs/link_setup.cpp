@@ -22,7 +22,8 @@ Link::Link(Adapter& adapter, tavor::QueuePair& queue_pair)
       receives_(Receives::join(adapter, queue_pair)),
       requests_(std::in_place, *this, adapter, queue_pair),
       adapter_(adapter),
-      timer_(adapter.transport().engine().timers(), [this] { timer_expired(); }) {
+      timer_(adapter.transport().engine().timers(), [this] { timer_expired(); }),
+      hold_(adapter.transport().engine().timers(), [this] { end_hold(); }) {
   const Hardware& hardware = adapter.hardware();
   // A queue with a backlog needs every message to be seen.
   const bool has_backlog =
@@ -162,10 +163,21 @@ void Link::establish(tavor::Bytes private_data) noexcept {
   const size_t most = adapter_.hardware().capabilities().max_private_data;
   private_data = private_data.first(std::min(private_data.size(), most));
   const bool active = std::exchange(state_, State::kEstablished) == State::kConnecting;
-  delivering_ = true;
   requests_->start(*qp_, depth_, max_inline_);
+  // An active siw fails or stalls on data that comes before it has dealt with the accept.
+  if (!active && adapter_.hardware().is_siw()) {
+    requests_->hold();
+    hold_.start(tavor::kInitiatorsHeadStart);
+  }
+  delivering_ = !hold_.running();  // The first message then takes the path that ends the hold.
   queue_pair_.established(active ? private_data : tavor::Bytes{}, queue_pair_.config().reads_out);
   replay_early();
+}
+
+void Link::end_hold() noexcept {
+  hold_.stop();
+  delivering_ = true;
+  requests_->release();
 }
 
 void Link::give_up(const char* what, int code) noexcept {

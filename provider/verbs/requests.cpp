@@ -73,6 +73,16 @@ void Requests::start(ibv_qp& qp, uint32_t depth, uint32_t max_inline) noexcept {
   signal_period_ = adapter_.hardware().is_siw() ? 1 : (depth + 1) / 2;
 }
 
+void Requests::hold() noexcept {
+  held_ = true;
+  limit_ = 0;
+}
+
+void Requests::release() noexcept {
+  held_ = false;
+  resume();
+}
+
 inline bool Requests::post(ibv_send_wr& request) noexcept {
   ibv_send_wr* refused;
   if (!holds_off_cancel_) return ibv_post_send(qp_, &request, &refused) == 0;
@@ -174,7 +184,7 @@ void Requests::hold_later_requests() noexcept {
 }
 
 void Requests::resume() noexcept {
-  if (queue_.in_flight() == 0) {
+  if (queue_.in_flight() == 0 && !held_) {
     forget_window();
     limit_ = depth_;
   }

@@ -20,6 +20,9 @@ class Requests {
 
   /// `qp` holds `depth` requests and a probe.
   void start(ibv_qp& qp, uint32_t depth, uint32_t max_inline) noexcept;
+  /// Issues nothing until release().
+  void hold() noexcept;
+  void release() noexcept;
   /// One request has been posted.
   void posted(tavor::Entry& entry) noexcept;
   /// Has the link told once every posted request is done.
@@ -73,13 +76,14 @@ class Requests {
   tavor::SendQueue& queue_;
   const tavor::KeyTable& keys_;
   ibv_qp* qp_ = nullptr;
-  uint32_t limit_ = 0;  // How many may be in flight now: 0 before the start and after a stop.
+  uint32_t limit_ = 0;  // How many may be in flight now: 0 unless it has started and runs.
   uint32_t depth_ = 0;
   uint32_t max_inline_ = 0;
   uint32_t unsignalled_ = 0;  // Requests issued since the last that will give a completion.
   uint32_t signal_period_ = 1;
   bool holds_off_cancel_;
   bool waiting_ = false;  // For a completion, to do more.
+  bool held_ = false;
   bool finishing_ = false;
   bool failed_ = false;
   Window* window_ = nullptr;  // Being bound.

@@ -1,4 +1,4 @@
-// What only a device with queues of its own can get wrong. For rxe.
+// What only a device with queues of its own can get wrong. For rxe, unless it says siw.
 #include <set>
 #include <span>
 
@@ -28,6 +28,20 @@ TEST_CASE("a bind waits for suppressed requests, which give no completion", "[BI
   p.client.write(local, p.server.region(8).remote(), 0, kSuppress);
   p.client.bind(p.client_ia.rmr(), local, DAT_MEM_PRIV_ALL_FLAG, 1);
   p.client.requests.expect_bind(1);
+}
+
+TEST_CASE("on siw the passive side's first send keeps its distance from the accept", "[CL-2]") {
+  const bool leaving = GENERATE(false, true);
+  Strangers p({}, {}, "siw");
+  p.client.receive({}, 1);
+  const Stopwatch watch;
+  connect(p.client, p.server);
+  p.server.send({}, 2);
+  if (leaving) p.server.disconnect(DAT_CLOSE_GRACEFUL_FLAG);
+  p.client.receives.expect_done(1);
+  CHECK(watch.elapsed() >= 500 * kMillisecond);
+  p.server.requests.expect_done(2);
+  if (leaving) p.client.expect(DAT_CONNECTION_EVENT_DISCONNECTED);
 }
 
 TEST_CASE("connections that need several of the device's completion queues all work") {
