@@ -102,20 +102,25 @@ class Opening(unittest.TestCase):
 
 
 class Interop(unittest.TestCase):
+    def start(self, *command: Path | str) -> subprocess.Popen[str]:
+        process = self.enterContext(
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        )
+        self.addCleanup(process.kill)
+        return process
+
     def converse(self, adapter: str, listener: str, caller: str) -> str:
         """Returns how the caller saw the listener's reject."""
         programs = BUILD / "test/verbs"
         if not (programs / "peer-dat2").exists():
             self.skipTest("libdapl-dev was not installed for the build")
-        listen = [str(programs / listener), "listen", adapter]
-        with subprocess.Popen(listen, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                assert server.stdout
-                self.assertEqual(server.stdout.readline(), "listening\n")
-                said = subprocess.check_output([programs / caller, "connect", adapter], text=True)
-                self.assertEqual(server.wait(60), 0)
-            finally:
-                server.kill()
+        server = self.start(programs / listener, "listen", adapter)
+        assert server.stdout
+        self.assertEqual(server.stdout.readline(), "listening\n")
+        client = self.start(programs / caller, "connect", adapter)
+        self.assertEqual(server.stdout.readline(), "done\n")
+        said, _ = client.communicate(timeout=60)
+        self.assertEqual((client.returncode, server.wait(60)), (0, 0))
         return said.splitlines()[-1]
 
     def test_we_call_libdapl2_on_rxe(self) -> None:

@@ -22,6 +22,11 @@ struct Greeting {
   std::array<uint8_t, 40> pattern;
 };
 
+void say(const char* line) {
+  std::puts(line);
+  std::fflush(stdout);
+}
+
 uint8_t pattern_byte(unsigned seed, size_t index) { return (index * 7 + seed) % 251 + 1; }
 
 void fill(uint8_t* bytes, size_t length, unsigned seed) {
@@ -43,8 +48,7 @@ class Peer : End {
 
   void serve() {
     listen(kQualifier);
-    std::puts("listening");
-    std::fflush(stdout);
+    say("listening");
     reject(next_request());
 
     const DAT_CR_HANDLE request = next_request();
@@ -56,15 +60,16 @@ class Peer : End {
     await(DAT_CONNECTION_EVENT_ESTABLISHED);
     hear();
     speak();
+    say("done");
     await(DAT_CONNECTION_EVENT_DISCONNECTED);
   }
 
   void call() {
     connect(kQualifier);
     const DAT_EVENT_NUMBER refusal = next(connection).event_number;
-    std::puts(refusal == DAT_CONNECTION_EVENT_PEER_REJECTED       ? "rejected by the peer"
-              : refusal == DAT_CONNECTION_EVENT_NON_PEER_REJECTED ? "rejected"
-                                                                  : "not rejected");
+    say(refusal == DAT_CONNECTION_EVENT_PEER_REJECTED       ? "rejected by the peer"
+        : refusal == DAT_CONNECTION_EVENT_NON_PEER_REJECTED ? "rejected"
+                                                            : "not rejected");
     renew_endpoint();
     post_receive();
     connect(kQualifier, &greeting_, sizeof greeting_);
@@ -72,6 +77,8 @@ class Peer : End {
     take_greeting(answer.private_data, answer.private_data_size);
     speak();
     hear();
+    // A disconnect can overtake an acknowledgement, and so flush a send that has arrived.
+    expect(std::getchar() == EOF, "the input ends, once the listener is done");
     must(dat_ep_disconnect(ep, DAT_CLOSE_GRACEFUL_FLAG));
     await(DAT_CONNECTION_EVENT_DISCONNECTED);
   }
@@ -133,6 +140,5 @@ int main(int argc, char** argv) {
   const bool active = std::strcmp(argv[1], "connect") == 0;
   static Peer peer(argv[2], active);
   active ? peer.call() : peer.serve();
-  std::fflush(stdout);
   std::_Exit(EXIT_SUCCESS);
 }
