@@ -1,12 +1,15 @@
 #!/usr/bin/env python3
 """Checks what the benchmark's runner concludes from given runs. Nothing is timed."""
 
+import shutil
 import tempfile
 import unittest
+from dataclasses import replace
 from pathlib import Path
 
 import python_tests
-from runner.entrants import OTHER_BUILD, OURS, Entrant
+from runner.entrants import LIMIT, OTHER_BUILD, OURS, Entrant
+from runner.page import CHIEF, SWEEPS, write_part
 from runner.results import Results, Run
 from runner.rows import Row, find_row
 from runner.tables import builds_table, figures_table
@@ -17,6 +20,7 @@ WE = Entrant(OURS, "")
 UCX = Entrant("UCX", "")
 UCX_TUNED = Entrant("UCX", "", setup="api=am")
 LIBFABRIC = Entrant("libfabric", "")
+BARE = Entrant(LIMIT, "")
 
 
 class Verdicts(unittest.TestCase):
@@ -39,15 +43,45 @@ class Verdicts(unittest.TestCase):
 
     def test_the_better_peer_at_its_best_setting_is_the_one_to_beat(self) -> None:
         row = find_row("shm", "latency")
-        self.add(row, {WE: 90, UCX: 200, UCX_TUNED: 100, LIBFABRIC: 150})
-        self.assertEqual(self.outcome(row), {"near": (0.9, False)})
+        self.add(row, {WE: 98, UCX: 200, UCX_TUNED: 100, LIBFABRIC: 150})
+        self.assertEqual(self.outcome(row), {"near": (0.98, False)})
         self.assertIn("**missed**", figures_table(self.results, [row]))
 
-    def test_placements_are_judged_apart_each_by_its_own_bound(self) -> None:
+    def test_placements_are_judged_apart(self) -> None:
         row = find_row("tcp", "bw-1m")
-        self.add(row, {WE: 1024, UCX: 1088})
+        self.add(row, {WE: 1024, UCX: 1056})
         self.add(row, {WE: 2048, UCX: 2176}, crossing=FAR)
-        self.assertEqual(self.outcome(row), {"near": (1.0625, False), "far": (1.0625, True)})
+        self.assertEqual(self.outcome(row), {"near": (1.03125, False), "far": (1.0625, True)})
+
+    def test_a_row_near_the_best_limit_is_met_unless_a_peer_is_ahead(self) -> None:
+        for transport, name, peer, limit, met in (
+                ("shm", "latency", 101, 92, True), ("shm", "put", 101, 90, False),
+                ("tcp", "latency", 99, 100, False), ("shm", "bw-1m", 101, 91, True),
+                ("shm", "bw-64k", 101, 89, False), ("tcp", "bw-1m", 99, 100, False)):
+            row = find_row(transport, name)
+            self.add(row, {WE: 100, UCX: peer, BARE: limit, replace(BARE, setup="slow"): 200})
+            self.assertEqual(self.outcome(row)["near"][1], met, row)
+            self.assertEqual("met by the limit" in figures_table(self.results, [row]), met)
+
+    def test_the_readme_shows_each_lost_row_and_other_parts_keep_their_figures(self) -> None:
+        root = self.file.parent
+        (root / "docs").mkdir()
+        for name in ("README.md", "docs/performance.md", "docs/performance.csv"):
+            shutil.copy(Path(__file__).parents[1] / name, root / name)
+
+        def other_figures() -> tuple[str, list[str]]:
+            data = (root / "docs/performance.csv").read_text().splitlines()
+            return ((root / "docs/performance.md").read_text().split(SWEEPS.begin)[1],
+                    sorted(line for line in data if ",sweep-" in line))
+
+        before = other_figures()
+        self.add(find_row("shm", "read-used"), {WE: 200, UCX: 100}, disturbed=0)
+        self.add(find_row("shm", "write-used"), {WE: 100, UCX: 200}, disturbed=0)
+        write_part(self.results, CHIEF, root)
+        readme = (root / "README.md").read_text()
+        self.assertRegex(readme, r"1 MiB RDMA reads, used .* 0\.50 +\| \*\*behind")
+        self.assertNotIn("1 MiB RDMA writes, used", readme)
+        self.assertEqual(other_figures(), before)
 
     def test_a_run_during_which_the_cpus_moved_does_not_count(self) -> None:
         row = find_row("shm", "latency")

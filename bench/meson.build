@@ -13,7 +13,17 @@ driver_dep = declare_dependency(
   dependencies: threads_dep,
 )
 
-bench_programs = [libprovider, libprovider2]
+# The older kind of search path also serves libdat's dlopen of the provider.
+finds_provider = {
+  'build_rpath': meson.project_build_root() / 'udapl',
+  'link_args': '-Wl,--disable-new-dtags',
+}
+
+bench_programs = [
+  libprovider,
+  libprovider2,
+  executable('bench-instructions', 'instructions.cpp', dependencies: dat_dep, kwargs: finds_provider),
+]
 foreach name, version_dep : {'bench-dat': dat_dep, 'bench-dat2': dat2_dep}
   bench_programs += executable(
     name,
@@ -23,13 +33,11 @@ foreach name, version_dep : {'bench-dat': dat_dep, 'bench-dat2': dat2_dep}
       '-DBENCH_VERSION="@0@"'.format(meson.project_version()),
     ],
     dependencies: [driver_dep, version_dep],
-    # The older kind of search path also serves libdat's dlopen of the provider.
-    build_rpath: meson.project_build_root() / 'udapl',
-    link_args: '-Wl,--disable-new-dtags',
+    kwargs: finds_provider,
   )
 endforeach
 
-foreach bare : ['ring', 'socket']
+foreach bare : ['ring', 'halves', 'socket']
   bench_programs += executable('bench-' + bare, 'clients' / bare + '.cpp', dependencies: driver_dep)
 endforeach
 

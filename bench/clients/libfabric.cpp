@@ -76,7 +76,10 @@ class Libfabric : public Tally {
   };
 
   Libfabric(Team& team, const Setup& setup)
-      : team_(team), info_(find_provider(setup)), inject_size_(info_->tx_attr->inject_size) {
+      : team_(team),
+        setup_(setup),
+        info_(find_provider(setup)),
+        inject_size_(info_->tx_attr->inject_size) {
     check(fi_fabric(info_->fabric_attr, Into(fabric_), nullptr), "fi_fabric");
     check(fi_domain(fabric_.get(), info_.get(), Into(domain_), nullptr), "fi_domain");
     fi_cq_attr queue{.size = 4 * kMaxDepth,
@@ -86,40 +89,32 @@ class Libfabric : public Tally {
     setup.tcp() ? listen(setup.srq) : open_connectionless();
   }
 
+  /// A branch has a domain to itself, so it takes no lock.
+  Libfabric(Libfabric& trunk, Sharing) : Libfabric(trunk.team_, trunk.setup_) {}
+
   static std::string version() {
     return std::to_string(FI_MAJOR(fi_version())) + "." + std::to_string(FI_MINOR(fi_version()));
   }
 
+  /// Higher ranks call lower ones.
   void connect(size_t count) {
-    if (!listener_) {
-      require(links_.empty() || count == 0, "the shm provider has no connections to multiply");
-      if (links_.empty()) insert_addresses();
-      return;
+    if (names_.empty()) names_ = team_.gather_bytes(name_);
+    if (listener_) {
+      establish(std::span(names_).first(team_.rank()), count, count * (team_.size() - 1));
+      return team_.meet([this] { poll(); });
     }
-    // Higher ranks call lower ones, one call at a time.
-    const size_t calls = count * team_.rank();
-    const size_t total = count * (team_.size() - 1);
-    size_t called = 0;
-    const void* calling = nullptr;
-    for (size_t connected = 0; connected < total;) {
-      if (!calling && called < calls) {
-        fid_ep* endpoint = open_endpoint(*info_);
-        check(fi_connect(endpoint, names_[called++ / count].data(), nullptr, 0), "fi_connect");
-        calling = &endpoint->fid;
-      }
-      uint32_t kind = 0;
-      fi_eq_cm_entry entry{};
-      check(fi_eq_sread(events_.get(), &kind, &entry, sizeof entry, -1, 0), "fi_eq_sread");
-      if (kind == FI_CONNREQ) {
-        const Info request(entry.info);
-        check(fi_accept(open_endpoint(*request), nullptr, 0), "fi_accept");
-        continue;
-      }
-      require(kind == FI_CONNECTED, "a connection was lost");
-      ++connected;
-      if (entry.fid == calling) calling = nullptr;
+    require(links_.empty() || count == 0, "the shm provider has no connections to multiply");
+    if (!links_.empty()) return;
+    for (size_t peer = 0; peer < team_.size(); ++peer) {
+      if (peer != team_.rank()) insert_address(names_[peer]);
     }
-    team_.meet([this] { poll(); });
+    team_.meet();
+  }
+
+  void connect_to_self() {
+    if (listener_) return establish({&name_, 1}, 1, 2);
+    insert_address(name_);
+    links_.push_back(links_.back());
   }
 
   void expose(const Region& region) {
@@ -217,24 +212,43 @@ class Libfabric : public Tally {
     check(fi_passive_ep(fabric_.get(), info_.get(), Into(listener_), nullptr), "fi_passive_ep");
     check(fi_pep_bind(listener_.get(), &events_->fid, 0), "fi_pep_bind");
     check(fi_listen(listener_.get()), "fi_listen");
-    names_ = team_.gather_bytes(name_of(listener_->fid));
+    name_ = name_of(listener_->fid);
   }
 
   void open_connectionless() {
     fi_av_attr table{.type = FI_AV_TABLE};
     check(fi_av_open(domain_.get(), &table, Into(addresses_), nullptr), "fi_av_open");
-    names_ = team_.gather_bytes(name_of(open_endpoint(*info_)->fid));
+    name_ = name_of(open_endpoint(*info_)->fid);
   }
 
-  void insert_addresses() {
-    for (size_t peer = 0; peer < team_.size(); ++peer) {
-      if (peer == team_.rank()) continue;
-      Link& link = links_.emplace_back(Link{endpoints_[0].get()});
-      require(
-          fi_av_insert(addresses_.get(), names_[peer].data(), 1, &link.address, 0, nullptr) == 1,
-          "fi_av_insert failed");
+  void insert_address(const std::string& name) {
+    Link& link = links_.emplace_back(Link{endpoints_[0].get()});
+    require(fi_av_insert(addresses_.get(), name.data(), 1, &link.address, 0, nullptr) == 1,
+            "fi_av_insert failed");
+  }
+
+  /// Calls each name `count` times, one call at a time, and accepts, until `total` links are up.
+  void establish(std::span<const std::string> names, size_t count, size_t total) {
+    size_t called = 0;
+    const void* calling = nullptr;
+    for (size_t connected = 0; connected < total;) {
+      if (!calling && called < count * names.size()) {
+        fid_ep* endpoint = open_endpoint(*info_);
+        check(fi_connect(endpoint, names[called++ / count].data(), nullptr, 0), "fi_connect");
+        calling = &endpoint->fid;
+      }
+      uint32_t kind = 0;
+      fi_eq_cm_entry entry{};
+      check(fi_eq_sread(events_.get(), &kind, &entry, sizeof entry, -1, 0), "fi_eq_sread");
+      if (kind == FI_CONNREQ) {
+        const Info request(entry.info);
+        check(fi_accept(open_endpoint(*request), nullptr, 0), "fi_accept");
+        continue;
+      }
+      require(kind == FI_CONNECTED, "a connection was lost");
+      ++connected;
+      if (entry.fid == calling) calling = nullptr;
     }
-    team_.meet();
   }
 
   fid_ep* open_endpoint(fi_info& info) {
@@ -252,7 +266,9 @@ class Libfabric : public Tally {
   template <class Post>
   void insist(const char* call, Post post) {
     ssize_t result = 0;
-    while ((result = post()) == -FI_EAGAIN) poll();
+    while ((result = post()) == -FI_EAGAIN) {
+      if (!poll()) team_.make_way();
+    }
     check(result, call);
   }
 
@@ -271,6 +287,7 @@ class Libfabric : public Tally {
   }
 
   Team& team_;
+  const Setup& setup_;
   const Info info_;
   const size_t inject_size_;
   Fid<fid_fabric> fabric_;
@@ -281,6 +298,7 @@ class Libfabric : public Tally {
   Fid<fid_ep> shared_receives_;
   Fid<fid_pep> listener_;
   std::vector<Fid<fid_ep>> endpoints_;
+  std::string name_;
   std::vector<std::string> names_;
   std::vector<Link> links_;
   fi_rma_iov remote_{};

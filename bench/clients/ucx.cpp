@@ -44,7 +44,10 @@ class Ucx : public Tally {
   };
 
   Ucx(Team& team, const Setup& setup)
-      : team_(team), active_messages_(setup.api == "am"), tries_(setup.tcp() ? 0 : 64) {
+      : team_(team),
+        setup_(setup),
+        active_messages_(setup.api == "am"),
+        tries_(setup.tcp() ? 0 : 64) {
     setenv("UCX_NET_DEVICES", "lo", 1);
     setenv("UCX_TLS", setup.tcp() ? "tcp" : "sm", setup.tcp());
     ucp_params_t params{.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_RMA};
@@ -60,25 +63,27 @@ class Ucx : public Tally {
     ucp_address_t* address = nullptr;
     size_t length = 0;
     check(ucp_worker_get_address(worker_.get(), &address, &length), "ucp_worker_get_address");
-    addresses_ = team.gather_bytes({reinterpret_cast<char*>(address), length});
+    address_.assign(reinterpret_cast<char*>(address), length);
     ucp_worker_release_address(worker_.get(), address);
   }
+
+  /// A branch has a context and a worker to itself, so it takes no lock.
+  Ucx(Ucx& trunk, Sharing) : Ucx(trunk.team_, trunk.setup_) {}
 
   static std::string version() { return ucp_get_version_string(); }
 
   void connect(size_t count) {
+    if (addresses_.empty()) addresses_ = team_.gather_bytes(address_);
     for (size_t made = 0; made < count; ++made) {
       for (size_t peer = 0; peer < team_.size(); ++peer) {
-        if (peer == team_.rank()) continue;
-        const ucp_ep_params_t params{
-            .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
-            .address = reinterpret_cast<const ucp_address_t*>(addresses_[peer].data())};
-        check(ucp_ep_create(worker_.get(), &params, &links_.emplace_back()), "ucp_ep_create");
-        flush(links_.back());
+        if (peer != team_.rank()) link_to(addresses_[peer]);
       }
     }
     team_.meet([this] { poll(); });
   }
+
+  /// Receives belong to the worker, so one endpoint serves as both links.
+  void connect_to_self() { link_to(address_); }
 
   void expose(const Region& region) {
     void* key = nullptr;
@@ -175,6 +180,13 @@ class Ucx : public Tally {
  private:
   static constexpr size_t kShort = 64;
 
+  void link_to(const std::string& address) {
+    const ucp_ep_params_t params{.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
+                                 .address = reinterpret_cast<const ucp_address_t*>(address.data())};
+    check(ucp_ep_create(worker_.get(), &params, &links_.emplace_back()), "ucp_ep_create");
+    flush(links_.back());
+  }
+
   void handle_active_messages() {
     const ucp_am_handler_param_t handler{.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID |
                                                        UCP_AM_HANDLER_PARAM_FIELD_CB |
@@ -204,7 +216,9 @@ class Ucx : public Tally {
     const ucp_request_param_t param{};
     void* started = ucp_ep_flush_nbx(link, &param);
     if (!UCS_PTR_IS_PTR(started)) return check(UCS_PTR_STATUS(started), "ucp_ep_flush_nbx");
-    while (ucp_request_check_status(started) == UCS_INPROGRESS) poll();
+    while (ucp_request_check_status(started) == UCS_INPROGRESS) {
+      if (!poll()) team_.make_way();
+    }
     check(ucp_request_check_status(started), "ucp_ep_flush_nbx");
     ucp_request_free(started);
   }
@@ -240,11 +254,13 @@ class Ucx : public Tally {
   }
 
   Team& team_;
+  const Setup& setup_;
   const bool active_messages_;
   const int tries_;
   ucs_status_t failure_ = UCS_OK;  // Callbacks cannot throw.
   Owned<ucp_context_h, ucp_cleanup> context_;
   Owned<ucp_worker_h, ucp_worker_destroy> worker_;
+  std::string address_;
   std::vector<std::string> addresses_;
   std::vector<ucp_ep_h> links_;  // The worker closes them.
   Owned<ucp_rkey_h, ucp_rkey_destroy> remote_key_;

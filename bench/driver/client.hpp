@@ -10,6 +10,7 @@
 #include "bench/driver/scale.hpp"
 #include "bench/driver/stream.hpp"
 #include "bench/driver/threads.hpp"
+#include "bench/driver/used_rdma.hpp"
 
 namespace bench {
 
@@ -44,6 +45,9 @@ Figures measure_pair(S& stack, Team& team, const Setup& setup, const Job& job) {
   if (work == "reply") return ReplyThenBlock<S>(stack, team, setup, job).measure();
   if (work == "scale") return Scale<S>(stack, team, setup, job).measure();
   if (work.ends_with("latency")) return PingPong<S>(stack, team, setup, job).measure();
+  if (job.used && (work == "write" || work == "read")) {
+    return UsedRdma<S>(stack, team, setup, job).measure();
+  }
   return Stream<S>(stack, team, setup, job).measure();
 }
 

@@ -40,13 +40,13 @@ Job:
        footprint       memory kept after such rounds, of 8 bytes and then of size=
        after-polling   a write to a target that has just stopped polling; ns a round trip
        reply           a write and a reply, after which their sender blocks; ns a round trip
-       threads         DAT: each thread sends to itself; ns each, of all together
+       threads         each thread sends to itself; ns each, of all together
        waiter          DAT: a ping to a sleeping thread; ns a round trip
        slow-page       DAT: the same while another thread waits for a page; the slowest
   size=8               bytes in a message
   ms=1000              length of the timed run
   source=0 sink=0      where the buffers start within a page
-  used=off             send: write and read every byte of every message
+  used=off             a stream: write and check every byte of every message
   window=0             transfers in flight; 0 chooses by size
   credits=off          send: never run ahead of the posted receives
   delay=0              latency: microseconds before each reply, not counted

@@ -39,12 +39,19 @@ void fill(Bytes bytes, uint64_t seed) {
   std::memcpy(bytes.data() + 8 * words, &last, bytes.size() % 8);
 }
 
-void verify(Bytes bytes, uint64_t seed) {
+bool holds(Bytes bytes, uint64_t seed) {
   const size_t words = bytes.size() / 8;
   const uint64_t last = first_word(seed) + words * kStep;
-  require(has_words(bytes.data(), words, first_word(seed)) &&
-              std::memcmp(bytes.data() + 8 * words, &last, bytes.size() % 8) == 0,
-          "a payload arrived damaged");
+  return has_words(bytes.data(), words, first_word(seed)) &&
+         std::memcmp(bytes.data() + 8 * words, &last, bytes.size() % 8) == 0;
+}
+
+bool has_tail(Bytes bytes, uint64_t seed) {
+  return has_stamp(bytes, first_word(seed) + (bytes.size() / 8 - 1) * kStep);
+}
+
+void verify(Bytes bytes, uint64_t seed) {
+  require(holds(bytes, seed), "a payload arrived damaged");
 }
 
 }  // namespace bench

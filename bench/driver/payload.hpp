@@ -12,7 +12,13 @@ using Bytes = std::span<std::byte>;
 /// Writes a pattern in which every word depends on its place and on `seed`.
 void fill(Bytes bytes, uint64_t seed);
 
-/// Reads every byte, and throws unless they are what `fill` wrote.
+/// Reads every byte, and says whether they are what `fill` wrote.
+bool holds(Bytes bytes, uint64_t seed);
+
+/// The same for the last of a whole number of words.
+bool has_tail(Bytes bytes, uint64_t seed);
+
+/// Throws unless `holds`.
 void verify(Bytes bytes, uint64_t seed);
 
 /// A ping-pong numbers each message in its last word, or its last byte if it has no word.

@@ -17,6 +17,14 @@ inline double median(std::vector<int64_t> samples) {
   return static_cast<double>(samples[samples.size() / 2]);
 }
 
+/// The transfers that a stream keeps in flight. A used message needs a buffer of its own, so fewer
+/// of those are: they should stay in cache.
+inline uint64_t window_for(const Setup& setup, const Job& job) {
+  const size_t in_flight = job.used ? 256 << 10 : 8 << 20;
+  const size_t by_size = std::max<size_t>(in_flight / job.size, 4);
+  return std::min(job.window != 0 ? job.window : by_size, setup.depth);
+}
+
 /// The figures of work that runs once and returns its own time. A process that is done sleeps.
 template <class Work>
 Figures measure_once(Team& team, Work work) {

@@ -19,7 +19,7 @@ class Stream : Session<S> {
         sends_(job.work == "send"),
         reads_(job.work == "read"),
         registers_(job.work == "register") {
-    require(sends_ || !job.used, "used=on needs work=send");
+    require(sends_ || !job.used, "used=on needs work=send, write or read");
     require(!sends_ || job.nap == 0, "nap= needs work=write");
     if (!sends_) stack.expose(buffers_.region());
     fill(buffers_.source(), kHotSeed);
@@ -57,13 +57,6 @@ class Stream : Session<S> {
 
  private:
   static constexpr uint64_t kHotSeed = 0;
-
-  /// A used message needs a buffer of its own, so fewer are in flight: they should stay in cache.
-  static uint64_t window_for(const Setup& setup, const Job& job) {
-    const size_t in_flight = job.used ? 256 << 10 : 8 << 20;
-    const size_t by_size = std::max<size_t>(in_flight / job.size, 4);
-    return std::min(job.window != 0 ? job.window : by_size, setup.depth);
-  }
 
   bool gets_data() const { return team_.leads() == reads_; }
   void post(uint64_t number) { stack_.receive(0, buffers_.region(), buffers_.sink(number)); }

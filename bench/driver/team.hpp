@@ -43,8 +43,13 @@ class Team {
     signals_.arrivals.fetch_add(1);
     while (signals_.arrivals.load() < meetings_) {
       meanwhile();
-      if (crowded_) sched_yield();
+      make_way();
     }
+  }
+
+  /// For a loop that waits for another process, which may be waiting for this one's CPU.
+  void make_way() const {
+    if (crowded_) sched_yield();
   }
 
   /// Everybody's bytes, by rank. Sleeps.
@@ -68,8 +73,11 @@ class Team {
   /// How long a cache line takes to cross between the first two processes, as the leader sees it.
   double crossing_ns();
 
-  /// How many receives the receiver has posted, or how many writes are over.
+  /// How many receives the receiver has posted, or how many transfers are over.
   std::atomic<uint64_t>& credits() { return signals_.credits; }
+
+  /// How many messages are ready to be read.
+  std::atomic<uint64_t>& offers() { return signals_.offers; }
 
   /// Zeroed memory that all share, for the bare ring.
   std::span<std::byte> arena();
@@ -81,6 +89,7 @@ class Team {
     alignas(2 * kCacheLine) std::atomic<uint64_t> value;
     alignas(2 * kCacheLine) std::atomic<uint64_t> ball;
     alignas(2 * kCacheLine) std::atomic<uint64_t> credits;
+    alignas(2 * kCacheLine) std::atomic<uint64_t> offers;
   };
   struct Shared;
 

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from .clients import Clients, libraries_in
 from .entrants import OTHER_BUILD, OURS, STACKS
-from .page import write_page
+from .machine import conditions
+from .page import CHIEF, REST, SWEEPS, write_part
 from .results import Results
 from .rows import GROUPS, ROWS, TRANSPORTS, Row
 from .schedule import Schedule, plan
 from .tables import builds_table, by_transport, every_setting_table, figures_table, table, tally
 
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
+ROOT = Path(__file__).resolve().parents[2]
 
 
 def positive(text: str) -> int:
@@ -28,15 +29,17 @@ def parser() -> argparse.ArgumentParser:
     add = words.add_argument
     add("rows", nargs="*", metavar="ROW",
         help=f"a row, a pattern such as 'bw-*', or a group: {', '.join(g.name for g in GROUPS)}; "
-             "with nothing selected, all run and docs/performance.md is written")
+             "with nothing selected, main runs and the figures in the docs are rewritten")
+    add("--sweeps", action="store_true", help="also run every size from 1 B to 4 MiB")
+    add("--all", action="store_true", help="run every group")
     add("-t", "--transport", choices=TRANSPORTS)
     add("-s", "--stack", action="append", choices=[stack.lower() for stack in STACKS],
         help="run only this stack; may be repeated")
     add("--alone", action="store_true", help="run only udapl, and install no peer")
     add("--against", type=Path, metavar="DIR",
         help="also run the udapl in this build or library folder, and compare the two")
-    add("-r", "--rounds", type=positive, help="runs of each row (5 to 15, by group)")
-    add("--ms", type=positive, help="length of a run (8 to 120, by group)")
+    add("-r", "--rounds", type=positive, help="runs of each row (5 to 15, by row)")
+    add("--ms", type=positive, help="length of a run (8 to 400, by row)")
     add("--results", type=Path, metavar="FILE", help="keep the runs here, and count those it has")
     add("--seconds", type=positive, help="stop after this long; run again to add to --results")
     add("-v", "--verbose", action="store_true", help="show every setting's median and range")
@@ -58,7 +61,11 @@ def main() -> int:
     for pattern in options.rows:
         if not any(matches(row, pattern) for row in rows):
             words.error(f"no row matches '{pattern}'; try --list")
-    rows = [row for row in rows if any(matches(row, pattern) for pattern in options.rows or ["*"])]
+    parts = [CHIEF] * (not options.rows) + [SWEEPS] * options.sweeps
+    if options.all or (options.list and not options.rows):
+        parts = [CHIEF, SWEEPS, REST]
+    rows = [row for row in rows if any(row.group in part.groups for part in parts)
+            or any(matches(row, pattern) for pattern in options.rows)]
     if options.list:
         print(table(["row", "group", "what"], list(
             {row.name: [row.name, row.group.name, row.title] for row in rows}.values())))
@@ -99,14 +106,11 @@ def main() -> int:
         print(figures_table(results, own))
         if options.against:
             print(f"\n{builds_table(results, own)}")
-    print(f"\n{tally(results, rows)}")
-    runs = [run for job in {row.job for row in rows} if job.pinned
-            for run in results.runs(job)]
-    if disturbed := sum(bool(run.figures.get("disturbed")) for run in runs):
-        print(f"Other programs disturbed {disturbed} of {len(runs)} runs.")
+    print("", *conditions(results, rows), tally(results, rows), sep="\n")
     if not (options.rows or options.transport or options.stack or options.alone):
-        write_page(results, PAGE)
-        print(f"Wrote {PAGE}")
+        for part in parts:
+            write_part(results, part, ROOT)
+        print("Rewrote the figures in docs/performance.md and README.md.")
     return int(any(run.failure and not run.skipped and run.entrant.stack == OURS
                    for row in rows for run in results.runs(row.job)))
 

@@ -7,13 +7,14 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+from . import instructions
 from .entrants import OTHER_BUILD, Entrant
 from .rows import Job
 
 Figures = dict[str, float]
 
 # Their connections would stay for the next job.
-LAST_JOBS = ("scale", "all-to-all", "footprint", "threads", "waiter", "slow-page")
+LAST_JOBS = ("scale", "footprint", "threads", "waiter", "slow-page")
 
 
 def libraries_in(folder: Path) -> list[Path]:
@@ -49,6 +50,11 @@ class Clients:
     def measure(self, entrant: Entrant, job: Job, ms: int) -> tuple[str, Figures]:
         """The library's version, and the figures. A client ends itself if a job stalls."""
         command = self._command(entrant, job)
+        if job.work == "instructions":
+            try:
+                return "", {"instructions": instructions.for_a_message(command)}
+            except (OSError, subprocess.SubprocessError) as error:
+                raise ClientFailed(error) from error
         if command not in self._running:
             self._running[command] = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
@@ -82,10 +88,14 @@ class Clients:
             environment.append(f"LD_LIBRARY_PATH={self._newest}/lib")
         if entrant.stack == OTHER_BUILD:  # The client's own search path beats LD_LIBRARY_PATH.
             environment.append(f"LD_PRELOAD={':'.join(map(str, self._other_build))}")
-        return (*(["env", *environment] if environment else []),
-                str(self._programs / entrant.program), *job.words(setup=True),
-                *entrant.setup.split())
+        env = ["env", *environment] if environment else []
+        program = str(self._programs / entrant.program)
+        if job.work == "instructions":
+            return (*env, *instructions.CALLGRIND, program)
+        return (*env, program, *job.words(setup=True), *entrant.setup.split())
 
     @staticmethod
     def _request(entrant: Entrant, job: Job) -> list[str]:
+        if job.work == "instructions":
+            return [str(instructions.MANY_ROUNDS)]
         return job.words(setup=False) + entrant.job.split()

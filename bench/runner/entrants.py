@@ -11,7 +11,7 @@ LIMIT = "limit"
 STACKS = (OURS, *PEERS, LIMIT)
 OTHER_BUILD = "other"
 # Work for which the targets compare udapl only with itself.
-OURS_ALONE = ("threads", "slow-page", "waiter", "after-polling", "reply", "footprint")
+OURS_ALONE = ("slow-page", "waiter", "after-polling", "reply", "footprint", "instructions")
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def is_small_ping_pong(job: Job) -> bool:
 
 def ucx(job: Job) -> Iterator[Entrant]:
     plain = Entrant("UCX", "bench-ucx")
-    sends = job.work in ("latency", "send")
+    sends = job.work in ("latency", "send", "threads", "all-to-all")
     if job.passive:
         return  # On malloc memory, nothing arrives until the target calls the library.
     if job.transport == "tcp" and job.connections > 1000:
@@ -57,7 +57,7 @@ def ucx(job: Job) -> Iterator[Entrant]:
                 yield replace(plain, environment=f"{segments} UCX_RNDV_THRESH=inf")
     elif sends and job.size >= 8 * KIB:
         yield replace(plain, environment="UCX_RNDV_THRESH=inf")
-        yield replace(plain, environment="UCX_TLS=posix", job="memory=shared")
+        yield replace(plain, environment="UCX_TLS=posix")
     elif job.size >= 8 * KIB and job.memory == "malloc":
         yield replace(plain, environment="UCX_TLS=posix")
 
@@ -81,11 +81,11 @@ def libfabric(job: Job) -> Iterator[Entrant]:
 
 def limit(job: Job) -> Iterator[Entrant]:
     plain = Entrant(LIMIT, "bench-ring" if job.transport == "shm" else "bench-socket")
-    if job.work in ("scale", "all-to-all", "register") or job.passive or job.window == 1:
+    if job.work in ("scale", "all-to-all", "threads", "register") or job.passive:
         return
-    if job.extended:
+    if job.extended or job.window == 1:
         return
-    if job.memory == "shared":
+    if job.memory == "shared" and job.work != "send":
         yield plain
         return
     # With no library, RDMA on private memory is a send.
@@ -99,11 +99,15 @@ def limit(job: Job) -> Iterator[Entrant]:
         yield replace(plain, setup="ring=2048")
         yield replace(plain, setup="copy=string")
         yield replace(plain, setup="copy=stream")
+    if job.size >= 32 * KIB:
+        yield replace(plain, program="bench-halves")
 
 
 def entrants(job: Job) -> list[Entrant]:
-    # An empty dat_evd_dequeue rests the core by itself.
-    ours = [Entrant(OURS, "bench-dat2" if job.extended else "bench-dat", job="pause=off")]
+    if job.work == "instructions":
+        ours = [Entrant(OURS, "bench-instructions")]
+    else:  # An empty dat_evd_dequeue rests the core by itself.
+        ours = [Entrant(OURS, "bench-dat2" if job.extended else "bench-dat", job="pause=off")]
     # An older build has no DAT 2.0, and can use up the machine's memory in a large job.
     if job.processes <= 64 and not job.extended:
         ours.append(replace(ours[0], stack=OTHER_BUILD))
@@ -117,4 +121,6 @@ def entrants(job: Job) -> list[Entrant]:
     newest = [replace(peer, newest=True) for peer in peers]
     if job.connections > 100:
         peers = []  # Debian's libfabric looks at every socket in every poll.
+    elif job.processes > 8:
+        peers = []  # A run takes seconds.
     return [*ours, *peers, *newest, *limit(job)]

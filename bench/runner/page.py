@@ -1,46 +1,45 @@
-"""Writes the data file, the plots, and the part of the performance page between its markers."""
+"""Writes the data file, the plots, and the parts of the pages that lie between markers."""
 
 import csv
-import os
-import platform
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
 from .entrants import OURS, PEERS, STACKS
+from .machine import conditions, processor
 from .plots import Curves, Plot, svg
-from .results import PLACEMENTS, Results
-from .rows import BUSY, CONNECTIONS, CROWD, MAIN, ROWS, TRANSPORTS, Row, size_text
+from .results import ANYWHERE, PLACEMENTS, Results
+from .rows import (ALIGN, BUSY, CONNECTIONS, CROWD, MAIN, MORE, ROWS, SCALE, SWEEP, TRANSPORTS,
+                   Group, Row, size_text)
 from .tables import TRANSPORT_TITLES, figures, setting, table, tally
-from .verdicts import lines
+from .verdicts import Line, fullest, lines
 
-BEGIN = "<!-- scripts/bench writes from here -->"
 END = "<!-- to here -->"
+HEADLINES = ("latency", "rate", "bw-64k", "bw-1m")
 
 Record = dict[str, str]
 
 
-def hardware(results: Results) -> str:
-    cpu = dict(re.findall(r"^(\w[\w ]*?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.M))
-    model = cpu.get("model name", platform.machine())
-    if "cpu family" in cpu:
-        model += f" (family {cpu['cpu family']}, model {cpu['model']})"
-    kind = "virtual CPUs" if "hypervisor" in cpu.get("flags", "") else "CPUs"
-    runs = [run for job in {row.job for row in ROWS if row.job.pinned}
-            for run in results.runs(job) if not run.failure]
-    versions = [f"{stack} {' and '.join(sorted(found))}" for stack in (OURS, *PEERS)
-                if (found := {run.version for run in runs if run.entrant.stack == stack})]
-    crossings = [f"{median(times):.0f} ns ({name}, {len(times) / len(runs):.0%} of runs)"
-                 for name in PLACEMENTS
-                 if (times := [run.figures["crossing_after"] for run in runs
-                               if run.placement() == name])]
-    disturbed = sum(bool(run.figures["disturbed"]) for run in runs)
-    return (f"- Machine: {model}, {os.cpu_count()} {kind}, Linux {platform.release()}.\n"
-            f"- Libraries: {'; '.join(versions)}.\n"
-            f"- A cache line crosses in {', '.join(crossings)}.\n"
-            f"- Command: `scripts/bench`. Other programs disturbed {disturbed} of its "
-            f"{len(runs):,} runs.")
+@dataclass(frozen=True)
+class Part:
+    """A section of the performance page, and the shortest command that rewrites it."""
+
+    command: str
+    groups: tuple[Group, ...]
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for row in ROWS if row.group in self.groups]
+
+    @property
+    def begin(self) -> str:
+        return f"<!-- {self.command.replace('--', 'with ')} writes from here -->"
+
+
+CHIEF = Part("scripts/bench", (MAIN,))
+SWEEPS = Part("scripts/bench --sweeps", (SWEEP,))
+REST = Part("scripts/bench --all", (MORE, BUSY, CROWD, ALIGN, SCALE))
 
 
 def curves(results: Results, rows: dict[int, Row]) -> tuple[str, Curves]:
@@ -52,14 +51,16 @@ def curves(results: Results, rows: dict[int, Row]) -> tuple[str, Curves]:
     return placement, {stack: points for stack, points in series.items() if len(points) > 1}
 
 
-def plots(results: Results, transport: str) -> Iterator[tuple[str, Plot]]:
+def plots(results: Results, part: Part, transport: str) -> Iterator[tuple[str, Plot]]:
     sizes = {size: size_text(size) for size in (1, 16, 256, 4 << 10, 64 << 10, 512 << 10, 4 << 20)}
     counts = {count: f"{count:,}" for count in CONNECTIONS}
     for name, pattern, what, by_size in (("latency", "sweep-latency-.*", "one way", True),
                                          ("bandwidth", "sweep-bw-.*", "bandwidth", True),
                                          ("connections", r"srq-\d+", "8 B one way", False)):
-        rows = {row.job.size if by_size else row.job.connections: row for row in ROWS
+        rows = {row.job.size if by_size else row.job.connections: row for row in part.rows
                 if row.job.transport == transport and re.fullmatch(pattern, row.name)}
+        if not rows:
+            continue
         placement, series = curves(results, rows)
         title = f"{TRANSPORT_TITLES[transport]}: {what}, {rows[1].unit.label} ({placement})"
         if series:
@@ -68,47 +69,84 @@ def plots(results: Results, transport: str) -> Iterator[tuple[str, Plot]]:
                 sizes if by_size else counts, series)
 
 
-def records(results: Results) -> list[Record]:
-    return [{"transport": row.job.transport, "row": row.name, "what": row.title,
+def record(results: Results, line: Line) -> Record:
+    row = line.row
+    cells = {"transport": row.job.transport, "row": row.name, "what": row.title,
              **figures(results, line),
              **{f"{peer} setting": setting(line.scores.get(peer)) for peer in PEERS}}
-            for row in ROWS for line in lines(results, row)]
+    # Without Markdown, or commas within numbers.
+    return {name: re.sub(r"[*`]|(?<=\d),(?=\d)", "", text) for name, text in cells.items()}
 
 
-def write_data(data: list[Record], path: Path) -> None:
+def write_data(results: Results, part: Part, path: Path) -> None:
+    """The rows of the other parts stay as they are."""
+    with path.open(newline="") as file:
+        kept = list(csv.DictReader(file))
+    data = []
+    for row in ROWS:
+        if row.group in part.groups:
+            data += [record(results, line) for line in lines(results, row)]
+        else:
+            data += [old for old in kept
+                     if (old["transport"], old["row"]) == (row.job.transport, row.name)]
     with path.open("w", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(data[0])
-        for record in data:  # Without Markdown, or commas within numbers.
-            writer.writerow(re.sub(r"[*`]|(?<=\d),(?=\d)", "", text) for text in record.values())
+        writer = csv.DictWriter(file, list(data[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(data)
 
 
-def headline_table(data: list[Record]) -> str:
-    """The chief rows that have a target, each in the placement that has the most runs."""
+def chief_lines(results: Results, part: Part) -> list[Line]:
+    """Each row that has a target, in the placement that has the most runs."""
+    rows = sorted(part.rows, key=lambda row: row.job.transport)
+    return [fullest(lines(results, row)) for row in rows if row.targets]
+
+
+def page_table(results: Results, part: Part) -> str:
+    """Of the groups that have very many rows, it shows only those that miss a target."""
     columns = ["unit", "CPUs", *STACKS, "ratio", "target"]
+    return table(["over", "row", *columns], [
+        [line.row.job.transport, f"{line.row.title} (`{line.row.name}`)",
+         *map(figures(results, line).__getitem__, columns)]
+        for line in chief_lines(results, part) if line.row.group not in (SWEEP, ALIGN, SCALE)
+        or any(verdict.value is not None and not verdict.met for verdict in line.verdicts)])
+
+
+def headlines(results: Results) -> list[str]:
+    """The README's figures: a few rows, and every one in which a peer is ahead."""
+    compared = [line for line in chief_lines(results, CHIEF) if line.ratio is not None]
     body = []
-    for row in sorted(ROWS, key=lambda row: row.job.transport):
-        own = [record for record in data
-               if (record["transport"], record["row"]) == (row.job.transport, row.name)]
-        if own and row.targets and row.group in (MAIN, BUSY, CROWD):
-            fullest = max(own, key=lambda record: int(record["runs"]))
-            body.append([row.job.transport, f"{row.title} (`{row.name}`)",
-                         *(fullest[column] for column in columns)])
-    return table(["over", "row", *columns], body)
+    for line in compared:
+        if line.row.name in HEADLINES or line.lost:
+            cells = figures(results, line)
+            place = f", CPUs {line.placement}" * (line.placement not in ("near", ANYWHERE))
+            body.append([line.row.job.transport, line.row.title + place,
+                         *(cells[name] for name in ("unit", OURS, *PEERS, "ratio")),
+                         "**behind**" * line.lost])
+    lost = sum(line.lost for line in compared)
+    return [f"Measured by `{CHIEF.command}` on {processor()}, with each peer at its best setting.\n"
+            f"A peer is ahead in {lost} of its {len(compared)} comparisons"
+            f"{', and all of those are shown' * bool(lost)}.\n"
+            "*Ratio* is udapl's figure over the better peer's, run by run.",
+            table(["over", "work", "unit", OURS, *PEERS, "ratio", ""], body)]
 
 
-def write_page(results: Results, page: Path) -> None:
-    before, rest = page.read_text().split(BEGIN)
-    after = rest.split(END)[1]
-    folder = page.parent / "plots"
-    folder.mkdir(exist_ok=True)
+def rewrite(page: Path, part: Part, paragraphs: list[str]) -> None:
+    before, rest = page.read_text().split(part.begin)
+    text = "\n\n".join([part.begin, *filter(None, paragraphs), END])
+    page.write_text(before + text + rest.split(END, 1)[1])
+
+
+def write_part(results: Results, part: Part, root: Path) -> None:
+    page = root / "docs" / "performance.md"
     images = []
     for transport in TRANSPORTS:
-        for name, plot in plots(results, transport):
-            (folder / name).write_text(svg(plot))
-            images.append(f"![{plot.title}]({folder.name}/{name})")
-    data = records(results)
-    write_data(data, page.with_suffix(".csv"))
-    parts = [f"{hardware(results)}\n- {tally(results, ROWS)}", headline_table(data),
-             "\n".join(images)]
-    page.write_text(before + "\n\n".join([BEGIN, *parts, END]) + after)
+        for name, plot in plots(results, part, transport):
+            (page.parent / "plots" / name).write_text(svg(plot))
+            images.append(f"![{plot.title}](plots/{name})")
+    write_data(results, part, page.with_suffix(".csv"))
+    facts = [f"Command: `{part.command}`.", *conditions(results, part.rows),
+             tally(results, part.rows)]
+    rewrite(page, part, ["\n".join(f"- {fact}" for fact in facts), page_table(results, part),
+                         "\n".join(images)])
+    if part == CHIEF:
+        rewrite(root / "README.md", part, headlines(results))

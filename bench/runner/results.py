@@ -40,7 +40,7 @@ class Run:
     def counts(self, job: Job, placement: str) -> bool:
         if self.failure or (job.delay and self.figures["sleeps"] < 0.5):
             return False
-        return placement in (ANYWHERE, self.placement())
+        return placement == ANYWHERE or placement == self.placement()
 
 
 @dataclass(frozen=True)

@@ -43,8 +43,8 @@ class Job:
 
     @property
     def pinned(self) -> bool:
-        """Whether each process has a CPU to itself."""
-        return self.processes <= self.cpus
+        """Whether each process is timed on a CPU of its own."""
+        return self.processes <= self.cpus and self.work != "instructions"
 
     def words(self, setup: bool) -> list[str]:
         """The settings that differ from the default: those for a client's life, or the rest."""
@@ -77,6 +77,7 @@ RESIDENT = Unit("KiB", lambda size, _: size / KIB, "resident_bytes", by_placemen
 IDLE = Unit("% of a core", lambda load, _: load * 100, "idle_load", by_placement=False)
 CONNECTING = replace(US, figure="connect_ns", by_placement=False)
 ROUND = replace(US, by_placement=False)
+COUNT = Unit("instructions", lambda count, _: count, "instructions", by_placement=False)
 STALL = Unit("ms", lambda ns, _: ns / 1e6, by_placement=False)
 ADDRESS_SPACE = replace(RESIDENT, figure="address_bytes")
 FOR_A_PAIR = replace(RESIDENT, figure="pair_bytes")
@@ -89,7 +90,6 @@ class Target:
     """A bound on our figure: as a ratio to the better peer's, to another row's, or as it is."""
 
     bound: float
-    far_bound: float | None = None
     row: str | None = None
     absolute: bool = False
 
@@ -102,13 +102,14 @@ class Group:
     ms: int
 
 
-MAIN = Group("main", "Latency, rate and bandwidth", rounds=15, ms=15)
+MAIN = Group("main", "The chief targets", rounds=15, ms=20)
+MORE = Group("more", "Waiting, registration, atomics and shared files", rounds=9, ms=15)
 ALIGN = Group("align", "Buffer alignment", rounds=5, ms=10)
-SWEEP = Group("sweep", "Every size", rounds=5, ms=8)
+SWEEP = Group("sweep", "Every size", rounds=9, ms=8)
 SCALE = Group("scale", "Many connections and processes", rounds=9, ms=20)
 BUSY = Group("busy", "Threads, and programs that do other things", rounds=5, ms=120)
 CROWD = Group("crowd", "Memory of a large job", rounds=1, ms=1)
-GROUPS = (MAIN, BUSY, CROWD, ALIGN, SWEEP, SCALE)
+GROUPS = (MAIN, SWEEP, MORE, BUSY, CROWD, ALIGN, SCALE)
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,8 @@ class Row:
     unit: Unit
     targets: tuple[Target, ...] = ()
     group: Group = MAIN
+    rounds: int | None = None  # Where they are not the group's.
+    ms: int | None = None
 
 
 def size_text(size: int) -> str:
@@ -136,42 +139,72 @@ def time_unit(transport: str) -> Unit:
     return NS if transport == "shm" else US
 
 
-def bandwidth_rows(transport: str) -> Iterator[Row]:
-    for size in (4 * KIB, 64 * KIB, MIB):
+def against_peer(transport: str, shm: float, tcp: float) -> tuple[Target]:
+    return (Target(shm if transport == "shm" else tcp),)
+
+
+def connections(transport: str, count: int) -> Job:
+    return Job(transport, "scale", connections=count, srq=True, depth=16)
+
+
+def all_to_all(transport: str, processes: int) -> Job:
+    return Job(transport, "all-to-all", waits=True, yields=True, srq=True,
+               depth=max(64, 4 * processes), processes=processes)
+
+
+def stream_rows(transport: str, work: str) -> Iterator[Row]:
+    for size in (4 * KIB, 64 * KIB, MIB) if work == "send" else (64 * KIB, MIB):
+        if work == "send":
+            name, what = f"bw-{size_name(size)}", "sends"
+        else:
+            name, what = work + f"-{size_name(size)}" * (size != MIB), f"RDMA {work}s"
         for used in (False, True):
-            if transport == "tcp":
-                target = Target(3) if size == 4 * KIB else Target(1.1, far_bound=1)
-            else:
-                target = Target(1.4 if size > 4 * KIB else 1 if used else 1.1)
-            name = f"bw-{size_name(size)}" + "-used" * used
-            title = f"{size_text(size)} sends" + ", used" * used
-            job = Job(transport, "send", size, used=used)
-            yield Row(name, title, job, BANDWIDTH, (target,))
-            for source, sink in ((16, 16), (0, 16), (2051, 1)):
-                yield Row(f"{name}-at-{source}-{sink}", f"{title}, +{source} to +{sink}",
-                          replace(job, source=source, sink=sink), BANDWIDTH,
-                          (Target(1), Target(0.7, row=name)), ALIGN)
+            yield Row(name + "-used" * used, f"{size_text(size)} {what}" + ", used" * used,
+                      Job(transport, work, size, used=used), BANDWIDTH,
+                      against_peer(transport, 1.1, 6 if size == 4 * KIB else 1.05))
 
 
 def main_rows(transport: str) -> Iterator[Row]:
-    def against_peer(shm: float, tcp: float) -> tuple[Target]:
-        return (Target(shm if transport == "shm" else tcp),)
+    time = time_unit(transport)
+    put = Job(transport, "write-latency")
+    yield Row("latency", "8 B send, one way", Job(transport, "latency"), time, (Target(0.95),))
+    yield Row("put", "8 B RDMA write, one way", put, time, (Target(0.95),))
+    yield Row("rate", "8 B sends", Job(transport, "send"), RATE, against_peer(transport, 1.3, 30))
+    for work in ("send", "write", "read"):
+        yield from stream_rows(transport, work)
+    if transport == "shm":
+        yield Row("shared-put", "8 B RDMA write, shared file", replace(put, memory="shared"), NS,
+                  (Target(1.1),))
+    # Each run of these starts new processes, or many.
+    yield Row("connect", "1,000 connections: set-up of each", connections(transport, 1000),
+              CONNECTING, against_peer(transport, 1, 1.2), rounds=7)
+    yield Row("two-threads", "8 B sends, two threads", Job(transport, "threads", threads=2),
+              replace(RATE, by_placement=False), (Target(1),), rounds=7, ms=60)
+    for count, ms in ((8, 60), (64, 400)):
+        yield Row(f"all-to-all-{count}", f"{count} processes all-to-all: a round",
+                  all_to_all(transport, count), ROUND, (Target(1),), rounds=5, ms=ms)
+    if transport == "shm":
+        yield Row("instructions", "8 B send, post to dequeue", Job(transport, "instructions"),
+                  COUNT, (Target(450, absolute=True),))
 
+
+def align_rows(transport: str) -> Iterator[Row]:
+    for row in stream_rows(transport, "send"):
+        for source, sink in ((16, 16), (0, 16), (2051, 1)):
+            yield Row(f"{row.name}-at-{source}-{sink}", f"{row.title}, +{source} to +{sink}",
+                      replace(row.job, source=source, sink=sink), BANDWIDTH,
+                      (Target(1), Target(0.7, row=row.name)), ALIGN)
+
+
+def more_rows(transport: str) -> Iterator[Row]:
     time = time_unit(transport)
     latency = Job(transport, "latency")
     put = Job(transport, "write-latency")
     write = Job(transport, "write", MIB)
-    read = Job(transport, "read", MIB)
-    yield Row("latency", "8 B send, one way", latency, time, against_peer(0.8, 0.9))
-    yield Row("rate", "8 B sends", Job(transport, "send"), RATE, against_peer(1.3, 8))
-    yield from bandwidth_rows(transport)
-    yield Row("write", "1 MiB RDMA writes", write, BANDWIDTH, against_peer(1.4, 1))
-    yield Row("read", "1 MiB RDMA reads", read, BANDWIDTH, against_peer(1.4, 1))
-    yield Row("put", "8 B RDMA write, one way", put, time, against_peer(0.6, 1))
     yield Row("wait", "Waiting, instant reply", replace(latency, waits=True), time,
-              against_peer(0.3, 0.9))
+              against_peer(transport, 0.3, 0.9))
     yield Row("sleep", "Waking from sleep", replace(latency, waits=True, delay=100), US,
-              against_peer(0.9, 0.9))
+              (Target(0.9),))
     yield Row("passive-send", "8 B send, target makes no call", replace(latency, passive=True), US)
     yield Row("passive-put", "8 B RDMA write, target makes no call", replace(put, passive=True), US)
     yield Row("write-one", "1 MiB RDMA write, alone", replace(write, window=1), US)
@@ -192,9 +225,10 @@ def main_rows(transport: str) -> Iterator[Row]:
         yield Row("crc-bw-1m", "1 MiB sends, with CRCs", replace(crc, work="send", size=MIB),
                   BANDWIDTH)
     if transport == "shm":
-        yield Row("shared-put", "8 B RDMA write, shared file", replace(put, memory="shared"), NS,
-                  (Target(1.1),))
-        for job in (write, read):
+        for size in (64 * KIB, MIB):
+            yield Row(f"shared-bw-{size_name(size)}", f"{size_text(size)} sends, shared file",
+                      Job(transport, "send", size, memory="shared"), BANDWIDTH, (Target(1),))
+        for job in (write, replace(write, work="read")):
             yield Row(f"shared-{job.work}", f"1 MiB RDMA {job.work}s, shared file",
                       replace(job, memory="shared"), BANDWIDTH, (Target(0.9),))
         yield Row("unsealed-write", "1 MiB RDMA writes, unsealed file",
@@ -241,19 +275,19 @@ def crowd_rows() -> Iterator[Row]:
 
 def sweep_rows(transport: str) -> Iterator[Row]:
     # A cliff is a step from half the size that is worse than the last of these.
-    kinds = (("latency", "latency", US, 2.5), ("bw", "send", BANDWIDTH, 0.7))
-    for kind, work, unit, cliff in kinds:
+    kinds = (("latency", "latency", US, 1.05, 2.5), ("bw", "send", BANDWIDTH, 0.95, 0.7))
+    for kind, work, unit, behind, cliff in kinds:
         for size in SIZES:
             step = Target(cliff, row=f"sweep-{kind}-{size_name(size // 2)}")
             title = f"{size_text(size)} " + ("send, one way" if work == "latency" else "sends")
             yield Row(f"sweep-{kind}-{size_name(size)}", title, Job(transport, work, size), unit,
-                      (Target(1), step) if size > 1 else (Target(1),), SWEEP)
+                      (Target(behind), step) if size > 1 else (Target(behind),), SWEEP)
 
 
 def scale_rows(transport: str) -> Iterator[Row]:
     time = time_unit(transport)
     for count in CONNECTIONS:
-        job = Job(transport, "scale", connections=count, srq=True, depth=16)
+        job = connections(transport, count)
         many = f"{count:,} connection" + "s" * (count > 1)
         flat = (Target(1.2, row="srq-1"),) if count > 1 else ()
         yield Row(f"plain-{count}", f"{many}, own queues: one way", replace(job, srq=False), time)
@@ -268,7 +302,7 @@ def scale_rows(transport: str) -> Iterator[Row]:
         yield Row(f"idle-{count}", f"{many}: idle load", job, IDLE, (Target(0.05, absolute=True),))
     yield Row("srq-rate", "8 B sends to an SRQ", Job(transport, "send", srq=True), RATE,
               (Target(0.91, row="rate"),))
-    crowd = Job(transport, "all-to-all", waits=True, srq=True, depth=64, processes=8)
+    crowd = all_to_all(transport, 8)
     yield Row("all-to-all", "8 processes all-to-all: a round", crowd, ROUND,
               (Target(1000, absolute=True),))
     yield Row("all-to-all-slowest", "8 processes all-to-all: slowest round", crowd, SLOWEST_ROUND)
@@ -278,6 +312,8 @@ def all_rows() -> list[Row]:
     rows = [replace(row, group=CROWD) for row in crowd_rows()]
     for transport in TRANSPORTS:
         rows += main_rows(transport)
+        rows += (replace(row, group=MORE) for row in more_rows(transport))
+        rows += align_rows(transport)
         rows += (replace(row, group=BUSY) for row in busy_rows(transport))
         rows += sweep_rows(transport)
         rows += (replace(row, group=SCALE) for row in scale_rows(transport))

@@ -10,9 +10,9 @@ from itertools import count
 from statistics import median
 
 from .clients import ClientFailed, Clients
-from .entrants import OTHER_BUILD, OURS, Entrant, entrants
+from .entrants import PEERS, Entrant, entrants
 from .results import ANYWHERE, ENOUGH_RUNS, Results, Run, placement_at
-from .rows import CROWD, Job, Row, find_row
+from .rows import COUNT, CROWD, Job, Row, find_row
 
 # A new process gets other pages, and other luck; but a peer takes 0.4 s to start.
 TURNS_OF_A_PROCESS = 5
@@ -34,10 +34,10 @@ def plan(rows: list[Row], rounds: int | None, ms: int | None) -> list[Task]:
     for row in rows:
         others = [find_row(row.job.transport, target.row) for target in row.targets if target.row]
         for needed in (*others, row):
-            group = needed.group
-            # Memory is the same in every run, and a large job is slow.
-            task = Task(needed, rounds if rounds and group != CROWD else group.rounds,
-                        ms or group.ms)
+            # Memory and instructions are the same in every run, and slow to count.
+            steady = needed.group == CROWD or needed.unit == COUNT
+            task = Task(needed, 1 if steady else rounds or needed.rounds or needed.group.rounds,
+                        ms or needed.ms or needed.group.ms)
             tasks.setdefault(needed.job, task)
     return sorted(tasks.values(), key=lambda task: task.row.job.transport)
 
@@ -48,16 +48,18 @@ def retired(runs: list[Run], job: Job, placement: str) -> set[Entrant]:
     times: dict[Entrant, list[float]] = defaultdict(list)
     for run in runs:
         if run.counts(job, placement if job.pinned else ANYWHERE):
-            times[run.entrant].append(run.figures["ns"])
+            times[run.entrant].append(run.figures.get("connect_ns", run.figures["ns"]))
     dropped = {entrant for entrant in failures if failures.count(entrant) >= 2}
     for entrant, own in times.items():
         leader = min(median(times[other]) for other in times if other.stack == entrant.stack)
         margin = {1: 4.0, 2: 1.6, 3: 1.3}.get(len(own), 1.1)
         if job.work in ("scale", "all-to-all"):
-            # No target here names a peer, and each of their runs takes seconds to set up.
-            if entrant.stack not in (OURS, OTHER_BUILD) and len(own) >= ENOUGH_RUNS:
-                dropped.add(entrant)
-        elif min(own) > margin * leader:
+            # These runs are slow to set up, and give several figures. Every entrant gets enough of
+            # them, and then only the better peer goes on.
+            if entrant.stack not in PEERS or len(own) < ENOUGH_RUNS:
+                continue
+            leader = min(median(times[other]) for other in times if other.stack in PEERS)
+        if min(own) > margin * leader:
             dropped.add(entrant)
     return dropped
 

@@ -33,13 +33,15 @@ def cell(results: Results, line: Line, stack: str) -> str:
 
 def verdict_text(row: Row, verdict: Verdict) -> str:
     target = verdict.target
-    text = f"{'≥' if row.unit.more_is_better else '≤'} {verdict.bound:g}"
+    text = f"{'≥' if row.unit.more_is_better else '≤'} {target.bound:g}"
     if target.row:
         text += f"× `{target.row}`" + (f" ({verdict.value:.2f})" if verdict.value else "")
     elif not target.absolute:
         text += "×"
     if verdict.value is None:
         return f"{text}: not judged"
+    if verdict.by_the_limit:
+        return f"{text}: met by the limit"
     return f"{text}: {'met' if verdict.met else '**missed**'}"
 
 
