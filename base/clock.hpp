@@ -11,6 +11,13 @@ using Duration = Clock::duration;
 using Time = Clock::time_point;
 inline constexpr Time kNever = Time::max();
 
+/// The same clock as of the kernel's last tick, which is much cheaper to read.
+inline Time coarse_now() noexcept {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return Time(std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec));
+}
+
 inline timespec to_timespec(Duration span) noexcept {
   const auto whole = std::chrono::duration_cast<std::chrono::seconds>(span);
   return {.tv_sec = whole.count(), .tv_nsec = (span - whole).count()};

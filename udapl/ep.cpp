@@ -69,7 +69,8 @@ Ep::Ep(Ia& ia, provider::Transport& transport, const Setup& setup, Srq* srq)
     : Object(ia, &transport),
       service_(setup.service),
       srq_(srq),
-      queue_pair_(transport, *this, handle(), shape_of(setup.attributes),
+      record_(ia.sheet()),
+      queue_pair_(transport, *this, handle(), *record_, shape_of(setup.attributes),
                   srq ? &srq->queue() : nullptr),
       timer_(lane().timers(), [this] { enforce_watermarks(); }) {
   apply(setup);

@@ -43,6 +43,7 @@ class Ep final : public Object<Ep, DAT_HANDLE_TYPE_EP>,
 
   Ep(Ia& ia, provider::Transport& transport, const Setup& setup, Srq* srq);
 
+  stats::Endpoint& record() const noexcept { return queue_pair_.record(); }
   Pz* pz() const noexcept { return pz_.get(); }
   uint32_t scope() const noexcept { return queue_pair_.scope(); }
   bool peer_has_extensions() const noexcept { return queue_pair_.peer_has_extensions; }
@@ -140,6 +141,7 @@ class Ep final : public Object<Ep, DAT_HANDLE_TYPE_EP>,
   Evd::Stream receive_stream_;
   Evd::Stream request_stream_;
   Use<Evd> connect_evd_;
+  Sheet::Row<stats::Endpoint> record_;
   tavor::QueuePair queue_pair_;  // After what it points to.
 
   DAT_EVD_HANDLE connect_evd_handle_ = DAT_HANDLE_NULL;

@@ -39,6 +39,7 @@ void Ep::give_address(provider::ConnectRequest& request, provider::Bytes private
   }
   if (length > ia().can().mtu) [[unlikely]]
     return bad_argument(3);
+  lane().note_post();
   entry->opcode = tavor::Opcode::kSend;
   entry->flags |= tavor::Entry::kDatagram;
   entry->length = static_cast<uint32_t>(length);

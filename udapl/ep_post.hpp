@@ -1,9 +1,23 @@
 // An endpoint's posts, inline so that each entry point is one function.
 #pragma once
 
+#include "base/trace.hpp"
 #include "udapl/ep.hpp"
 
 namespace udapl {
+
+inline void count_request(stats::Endpoint& record, const tavor::Entry& request) noexcept {
+  using enum tavor::Opcode;
+  switch (request.opcode) {
+    case kWrite: return record.writes.add(request.length);
+    case kWriteImmediate: return record.immediate_writes.add(request.length);
+    case kRead: return record.reads.add(request.length);
+    case kFetchAdd: ++record.fetch_adds; return;
+    case kCompareSwap: ++record.compare_swaps; return;
+    case kBind: ++record.binds; return;
+    default: record.sent_bytes += request.length;
+  }
+}
 
 template <bool kNeedsConnection>
 inline DAT_RETURN Ep::begin_request(DAT_COMPLETION_FLAGS flags, int flags_position,
@@ -31,9 +45,11 @@ inline DAT_RETURN Ep::begin_request(DAT_COMPLETION_FLAGS flags, int flags_positi
 }
 
 inline void Ep::post_request(tavor::Entry& entry, tavor::Cookie cookie) noexcept {
+  count_request(record(), entry);
+  UDAPL_TRACE(post, cookie.handle, cookie.value, entry.opcode, entry.length);
+  queue_pair_.requests().post(entry);
   entry.cookie = cookie;
   entry.status = tavor::Status::kSuccess;
-  queue_pair_.requests().post(entry);
   if (provider::Link* link = queue_pair_.link()) [[likely]]
     return link->doorbell(entry);
   queue_pair_.flush();
@@ -76,10 +92,10 @@ template <tavor::Opcode kOpcode, memory::Access kAccess, class Amend>
   if (length > limit.length) [[unlikely]]
     return bad_argument(kIsRead ? 5 : 3);
 
+  lane().note_post();
   entry->opcode = kOpcode;
   entry->length = static_cast<uint32_t>(length);
   static_cast<void>(amend(*entry));
-  lane().note_post();
   post_request(*entry, {cookie.as_64, handle()});
   return DAT_SUCCESS;
 }

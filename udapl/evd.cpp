@@ -35,8 +35,11 @@ tavor::Moderation moderation_of(const provider::Settings& settings) noexcept {
 Evd::Evd(Ia& ia, DAT_COUNT length, DAT_EVD_FLAGS flags)
     : Object(ia),
       events_(ring_length(flags, length)),
-      cq_(*this, lane().timers(), length, moderation_of(transport().settings())),
-      flags_(flags) {}
+      record_(ia.sheet()),
+      cq_(*this, *record_, lane().timers(), length, moderation_of(transport().settings())),
+      flags_(flags) {
+  record_->flags = flags;
+}
 
 Evd::~Evd() {
   release_waiter(error(DAT_ABORT));
@@ -71,9 +74,14 @@ void Evd::post(DAT_EVENT_NUMBER number, const DAT_EVENT_DATA& data,
                const abi::Extension& extension) noexcept {
   if (size() == 0) overflow_reported_ = false;
   if (size() - requests_ >= length() && !std::exchange(overflow_reported_, true)) overflowed();
-  if (events_.size() - requests_ >= length()) return;
+  if (events_.size() - requests_ >= length()) {
+    ++record_->lost;
+    return;
+  }
   requests_ += is_request(number);
   events_.push({data, number, cq_.pushed(), extension});
+  ++record_->others;
+  cq_.note_depth();
   notified();
 }
 
@@ -83,10 +91,14 @@ void Evd::take_from_ring(DAT_EVENT& event) noexcept {
   abi::complete(event, events_.front().extension);
   requests_ -= is_request(event.event_number);
   events_.pop();
+  --record_->others;
+  ++record_->others_taken;
 }
 
 void Evd::overflowed() noexcept {
   base::log(base::Log::kError, "an EVD of length %u has overflowed", length());
+  ++record_->overflows;
+  record_->overflowed_at = base::coarse_now();
   ia().post_async(lane(), DAT_ASYNC_ERROR_EVD_OVERFLOW, handle(), DAT_EVD_OVERFLOW_ERROR);
 }
 
@@ -97,6 +109,7 @@ void Evd::notified() noexcept {
 }
 
 void Evd::rearm() noexcept {
+  record_->has_waiter = has_waiter();
   waiter_ || triggers_cno() ? cq_.arm() : cq_.disarm();
   // A wait on the CNO would look for events that came earlier. A descriptor must be told.
   if (abi::kCnoMayHaveFd && triggers_cno() && size() > 0) cno_->set_readable(true);
@@ -114,12 +127,14 @@ DAT_RETURN Evd::wait(DAT_TIMEOUT timeout, uint32_t threshold, int cancel_state, 
     return error(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_CONFIG_SOLICITED);
   }
 
+  ++record_->waits;
   if (lane().poll_is_due()) lane().poll();
   if (size() < threshold) {
     if (const DAT_RETURN released = block(timeout, threshold, cancel_state)) return released;
   }
   const bool enough = size() >= threshold;
   if (enough) take(event);
+  record_->fruitful_waits += enough;
   more = static_cast<DAT_COUNT>(size());
   return enough ? DAT_SUCCESS : error(DAT_TIMEOUT_EXPIRED);
 }
@@ -133,6 +148,8 @@ DAT_RETURN Evd::block(DAT_TIMEOUT timeout, uint32_t threshold, int cancel_state)
   if (ia().closing()) return error(DAT_ABORT);
   Blocked blocked(cancel_state, threshold);
   waiter_ = &blocked;
+  ++record_->blocked_waits;
+  record_->has_waiter = true;
   cq_.arm();
   const base::ScopeExit leave([&] {
     if (blocked.released_with != DAT_SUCCESS) return;

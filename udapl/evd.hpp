@@ -1,6 +1,7 @@
 // An event dispatcher: a completion queue, and a ring for every other kind of event.
 #pragma once
 
+#include "base/trace.hpp"
 #include "provider/tavor/completion_queue.hpp"
 #include "udapl/cookie.hpp"
 #include "udapl/event_ring.hpp"
@@ -57,8 +58,10 @@ class Evd final : public Object<Evd, DAT_HANDLE_TYPE_EVD>,
   bool takes(DAT_EVD_FLAGS kind) const noexcept { return flags_ & kind; }
   uint32_t& streams(Notify mode) noexcept { return streams_[static_cast<size_t>(mode)]; }
 
+  stats::Evd& record() const noexcept { return *record_; }
   uint32_t length() const noexcept { return cq_.length(); }
   uint32_t size() const noexcept { return cq_.size() + events_.size(); }
+  bool empty() const noexcept { return !cq_.front() && events_.size() == 0; }
   bool full() const noexcept { return size() >= length(); }
   DAT_EVD_PARAM query() noexcept;
   DAT_RETURN resize(DAT_COUNT length);
@@ -74,7 +77,10 @@ class Evd final : public Object<Evd, DAT_HANDLE_TYPE_EVD>,
     if (events_.size() > 0 && events_.front().completions_before == cq_.popped()) [[unlikely]] {
       return take_from_ring(event);
     }
-    describe_completion(*cq_.front(), event);
+    const tavor::Entry& entry = *cq_.front();
+    UDAPL_TRACE(completion, entry.cookie.handle, entry.cookie.value, entry.opcode, entry.length,
+                entry.status);
+    describe_completion(entry, event);
     cq_.pop();
   }
   DAT_RETURN wait(DAT_TIMEOUT timeout, uint32_t threshold, int cancel_state, DAT_EVENT& event,
@@ -104,6 +110,7 @@ class Evd final : public Object<Evd, DAT_HANDLE_TYPE_EVD>,
 
   Blocked* waiter_ = nullptr;
   EventRing events_;
+  Sheet::Row<stats::Evd> record_;
   tavor::CompletionQueue cq_;
   uint32_t requests_ = 0;  // Connection requests among `events_`.
   Cno* cno_ = nullptr;

@@ -10,7 +10,7 @@ using provider::Preface;
 
 Exchange::Exchange(AddressBook& book, const tavor::QueuePair& endpoint)
     : book_(book),
-      queue_pair_(endpoint.transport(), *this, nullptr, {}, nullptr),
+      queue_pair_(endpoint.transport(), *this, nullptr, record_, {}, nullptr),
       closer_(endpoint.transport().lane().timers(), [this] {
         // Gracefully, so that the peer is sure to hear that it was established.
         queue_pair_.link() ? queue_pair_.link()->finish() : delete this;

@@ -37,6 +37,7 @@ class Exchange final : public base::ListHook<>,
   base::Address peer_;
   PrivateDataRoom room_;
   provider::Bytes kept_;  // In `room_`: the request's private data, until a reject brings its own.
+  stats::Endpoint record_{};  // Not on the sheet: this is no endpoint of the program's.
   tavor::QueuePair queue_pair_;
   Caller caller_{*this, queue_pair_};
   progress::Timer closer_;

@@ -33,6 +33,7 @@ Child::Child(Ia& ia, DAT_HANDLE_TYPE kind, provider::Transport* transport)
   }
   family.members.push_back(*this);
   ++family.size;
+  ia_.sheet_.count_created(kind);
 }
 
 Child::~Child() {
@@ -40,12 +41,14 @@ Child::~Child() {
   const std::lock_guard guard(ia_.families_mutex_);
   unlink();
   --ia_.families_[kind_].size;
+  ia_.sheet_.count_freed(kind_);
 }
 
 Ia::Ia(std::string name, const ConfLine& line, DAT_EVD_HANDLE async_evd, DAT_COUNT async_length)
     : adapter_(open_adapter(name, line.instance_data)),
       name_(std::move(name)),
       address_(adapter_->address()),
+      sheet_(name_, address_),
       line_is_thread_safe_(line.thread_safe) {
   provider::Transport& home = adapter_->home();
   const std::lock_guard guard(home.lane().lock());

@@ -13,6 +13,7 @@
 #include "udapl/agent_runner.hpp"
 #include "udapl/child.hpp"
 #include "udapl/registration.hpp"
+#include "udapl/sheet.hpp"
 
 namespace udapl {
 
@@ -48,6 +49,7 @@ class Ia final : public Handled<Ia, DAT_HANDLE_TYPE_IA> {
   }
   DAT_IA_ADDRESS_PTR address() noexcept { return address_.get(); }
   memory::AddressSpace& address_space() noexcept { return address_space_; }
+  Sheet& sheet() noexcept { return sheet_; }
   AgentRunner& agents() noexcept { return agents_; }
   std::unordered_map<memory::Key, Lmr*>& lmrs_by_key() noexcept { return lmrs_by_key_; }
 
@@ -105,8 +107,10 @@ class Ia final : public Handled<Ia, DAT_HANDLE_TYPE_IA> {
   std::unique_ptr<provider::Adapter> adapter_;
   std::mutex mutex_;
   std::string name_;
-  base::Address address_;      // A copy, because programs write to it.
-  std::mutex families_mutex_;  // The last lock of all: the progress thread makes objects too.
+  base::Address address_;  // A copy, because programs write to it.
+  Sheet sheet_;
+  std::mutex
+      families_mutex_;  // Comes after the lanes' locks: the progress thread makes objects too.
   std::array<Family, kHandleKinds> families_;
   std::unordered_map<memory::Key, Lmr*> lmrs_by_key_;
   memory::AddressSpace address_space_;

@@ -23,6 +23,7 @@ core_sources = files(
   'registration.cpp',
   'rmr.cpp',
   'service_point.cpp',
+  'sheet.cpp',
   'srq.cpp',
 )
 core_library = {

@@ -1,6 +1,7 @@
 // Posting a receive, to an endpoint or to an SRQ.
 #pragma once
 
+#include "base/trace.hpp"
 #include "provider/tavor/receive_queue.hpp"
 #include "udapl/segments.hpp"
 
@@ -24,6 +25,7 @@ inline constexpr DAT_RETURN kQueueFull = error(DAT_INSUFFICIENT_RESOURCES, DAT_R
   entry->cookie.value = cookie.as_64;
   entry->length = static_cast<uint32_t>(std::min<uint64_t>(room, tavor::kMaxLength));
   entry->status = tavor::Status::kSuccess;
+  UDAPL_TRACE(post_receive, cookie.as_64, entry->length);
   queue.post(*entry);
   return DAT_SUCCESS;
 }

@@ -18,7 +18,8 @@ bool Srq::accepts(const Ia& ia, const DAT_SRQ_ATTR& attributes) noexcept {
 Srq::Srq(Pz& pz, const DAT_SRQ_ATTR& attributes)
     : Object(pz.ia()),
       pz_(&pz),
-      queue_(transport().reap_list(), &pz.domain(), attributes.max_recv_dtos,
+      record_(pz.ia().sheet()),
+      queue_(record_->receives, transport().reap_list(), &pz.domain(), attributes.max_recv_dtos,
              attributes.max_recv_iov) {}
 
 DAT_RETURN Srq::resize(DAT_COUNT capacity) {

@@ -16,6 +16,7 @@ class Srq final : public Object<Srq, DAT_HANDLE_TYPE_SRQ> {
   static bool accepts(const Ia& ia, const DAT_SRQ_ATTR& attributes) noexcept;
   Srq(Pz& pz, const DAT_SRQ_ATTR& attributes);
 
+  stats::Srq& record() const noexcept { return *record_; }
   tavor::ReceiveQueue& queue() noexcept { return queue_; }
 
   DAT_RETURN post(Iov iov, DAT_DTO_COOKIE cookie) noexcept {
@@ -34,6 +35,7 @@ class Srq final : public Object<Srq, DAT_HANDLE_TYPE_SRQ> {
   void moves_to(provider::Transport& to) noexcept override { queue_.set_reap_list(to.reap_list()); }
 
   Use<Pz> pz_;
+  Sheet::Row<stats::Srq> record_;
   tavor::ReceiveQueue queue_;
   DAT_COUNT low_watermark_ = DAT_SRQ_LW_DEFAULT;
 };

@@ -193,6 +193,10 @@ bool Framer::enqueue(const Inbound& request) noexcept {
     return stream_.fail({Fault::kTooManyReads, request.header, request.read_if_any()});
   }
   if (!check_read(request)) return false;
+  if (!is_empty_read) {
+    const bool is_atomic = request.header.op == Op::kAtomicRequest;
+    stream_.queue_pair.note_peer_read(is_atomic ? memory::kAtomicSize : request.read.length);
+  }
   inbound_.compact();
   return inbound_.append(std::as_bytes(std::span(&request, 1))) || stream_.fail({Fault::kLocal});
 }

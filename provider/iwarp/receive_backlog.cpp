@@ -7,6 +7,7 @@ bool ReceiveBacklog::push(const Header& header, Bytes payload) noexcept {
   if (!frames_.push(header, payload)) return false;
   device_.backlog_bytes += frames_.bytes() - before;
   messages_ += header.last;
+  stream_.queue_pair.record().messages_waiting = messages_;
   return true;
 }
 
@@ -22,6 +23,7 @@ void ReceiveBacklog::deliver() noexcept {
     }
     frames_.pop();
     messages_ -= header.last;
+    stream_.queue_pair.record().messages_waiting = messages_;
     if (!placed(header)) break;
   }
   device_.backlog_bytes -= before - frames_.bytes();

@@ -198,7 +198,11 @@ bool Receiver::take_write() noexcept {
   const memory::Permit permit = check_write();
   target_ = nullptr;
   may_fault_ = permit.may_fault;
-  return permit ? take_payload() : fail(write_fault(permit.denial));
+  if (!permit) return fail(write_fault(permit.denial));
+  if (!take_payload()) return false;
+  // Empty writes are as a rule the device's own.
+  if (frame_.payload > 0) stream_.queue_pair.note_peer_write(frame_.payload, frame_.last);
+  return true;
 }
 
 bool Receiver::take_response() noexcept {

@@ -8,6 +8,8 @@ namespace {
 
 /// The progress thread lets go of the lock after this many rounds of work.
 constexpr unsigned kRoundsPerTurn = 16;
+/// The most by which time() can be behind, after a burst of posts with no poll.
+constexpr base::Duration kLapse = std::chrono::seconds(1);
 
 }  // namespace
 
@@ -34,11 +36,13 @@ Lane& Lane::lock_root() noexcept {
 // The other lane becomes one of our workers, so its devices go on as they were.
 void Lane::absorb(Lane& other) {
   workers_.reserve(workers_.size() + 1);
+  absorbed_.reserve(absorbed_.size() + 1);
   other.parent_watch_.emplace(data_, other.data_.fd(), EPOLLIN, [&other](uint32_t) {
     other.asleep_ = false;
     other.data_.dispatch();
   });
   workers_.push_back(&other);
+  absorbed_.push_back(&other);
   thread_.listen(other, other.data_.fd(), false);
   other.parent_.store(this, std::memory_order_release);
   for (Waiter& follower : other.followers_) sem_post(follower.semaphore_);
@@ -76,6 +80,30 @@ void Lane::check_in() noexcept {
   poll_back_off_.checked_in(now, empty_polls_ >= kPollsPerCheckIn);
 }
 
+void Lane::set_time(base::Time now) noexcept {
+  time_ = now;
+  for (Lane* lane : absorbed_) lane->set_time(now);
+}
+
+// A lane that is polled knows the time from its check-ins. In any other a call may come after a
+// pause of any length, so each reads the clock, unless they come in a burst.
+void Lane::note_calls() noexcept {
+  if (state_.mode() != Mode::kPolled && !lapse_.running()) {
+    if (++lone_calls_ < kCallsPerCheckIn) {
+      calls_left_ = 1;
+      return set_time(base::coarse_now());
+    }
+    lapse_.start(kLapse);
+  }
+  restart_calls(kCallsPerCheckIn);
+  note_long_call();
+}
+
+void Lane::restart_calls(uint32_t count) noexcept {
+  calls_left_ = count;
+  lone_calls_ = 0;
+}
+
 void Lane::note_long_call() noexcept {
   copied_ = 0;
   if (thread_.is_caller()) return;
@@ -91,10 +119,12 @@ void Lane::change(void (LaneState::*event)(base::Time) noexcept, base::Time now)
   const LaneState before = state_;
   (state_.*event)(now);
   if (!is_root()) return;
+  set_time(now);
   const Mode mode = state_.mode();
   mode_.store(mode, std::memory_order_relaxed);
   if (state_.watchdog() != before.watchdog()) watchdog_.set(state_.watchdog());
   if (mode == before.mode()) return;
+  restart_calls(mode == Mode::kPolled ? kCallsPerCheckIn : 1);
   if (mode == Mode::kIdle || before.mode() == Mode::kIdle) {
     thread_.listen(*this, data_.fd(), mode == Mode::kIdle);
   }
@@ -118,6 +148,7 @@ bool Lane::work_until_armed() noexcept {
 
 void Lane::serve_control() noexcept {
   const std::lock_guard guard(lock_root().lock_, std::adopt_lock);
+  root().set_time(base::coarse_now());
   control_.dispatch();
 }
 
@@ -125,6 +156,7 @@ void Lane::serve_data() noexcept {
   const std::lock_guard guard(lock_root().lock_, std::adopt_lock);
   if (!is_root() || state_.mode() != Mode::kIdle) return;
   asleep_ = false;
+  set_time(base::coarse_now());
   data_.dispatch();
   work_until_armed();
 }

@@ -105,6 +105,11 @@ class Lane final : private Worker {
       note_long_call();
   }
 
+  /// About the present time whenever data moves, so that a message need not read the clock.
+  const base::Time& time() const noexcept { return time_; }
+  /// For a call that moves data though it is neither a request nor a poll.
+  void set_time(base::Time now) noexcept;
+
   // ---- For the program's calls
 
   bool poll() noexcept {
@@ -116,8 +121,8 @@ class Lane final : private Worker {
   }
   /// A post changes no mode, but is a sign of life.
   void note_post() noexcept {
-    if (++calls_ % kCallsPerCheckIn == 0) [[unlikely]]
-      note_long_call();
+    if (--calls_left_ == 0) [[unlikely]]
+      note_calls();
   }
   /// The same for a dequeue that has found an event waiting. A sender can find one every time,
   /// and must poll now and then all the same.
@@ -166,6 +171,8 @@ class Lane final : private Worker {
   void disarm() noexcept override;
   void rouse() noexcept;
   void check_in() noexcept;
+  void note_calls() noexcept;
+  void restart_calls(uint32_t count) noexcept;
   void note_long_call() noexcept;
   void change(void (LaneState::*event)(base::Time) noexcept, base::Time now) noexcept;
   bool work_until_armed() noexcept;
@@ -184,13 +191,16 @@ class Lane final : private Worker {
   base::Lock lock_;
   uint32_t polls_ = 0;
   uint32_t empty_polls_ = 0;  // In a row.
-  uint32_t calls_ = 0;        // Posts and dequeues.
+  uint32_t calls_left_ = 1;   // Posts and dequeues, until note_calls().
+  base::Time time_;
   size_t copied_ = 0;
   bool asleep_ = true;  // Someone sleeps on data(), and has not been roused.
   bool wake_signalled_ = false;
   bool poll_is_due_ = false;
   PollBackOff poll_back_off_;
   std::vector<Worker*> workers_;
+  std::vector<Lane*> absorbed_;
+  uint32_t lone_calls_ = 0;  // That have each read the clock.
 
   LaneState state_;
   std::atomic<Mode> mode_{
@@ -208,6 +218,7 @@ class Lane final : private Worker {
   Reactor control_;
   Reactor data_;
   Timers timers_{control_};
+  Timer lapse_{timers_, [this] { restart_calls(1); }};
   Watch wake_watch_;
   std::optional<Watch> parent_watch_;
 };

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/scope_exit.hpp"
+#include "base/trace.hpp"
 #include "provider/progress/lane.hpp"
 
 namespace progress {
@@ -179,9 +180,12 @@ void Lane::lead(Waiter& waiter, Time deadline) {
   size_t count = 0;
   {
     const Unlocked others_may_call(*this);
+    UDAPL_TRACE(sleep, data_.fd());
     count = sleep_on_epoll(data_.fd(), events, deadline, waiter.cancel_state_);
+    UDAPL_TRACE(resume, data_.fd());
   }
   asleep_ = false;
+  root().set_time(base::coarse_now());
   data_.dispatch({events, count});
   if (!waiter.woken_ && is_root()) poll_for(waiter);
 }
@@ -198,7 +202,9 @@ void Lane::follow(Waiter& waiter, Time deadline) {
     sem_destroy(&semaphore);
   });
   const Unlocked others_may_call(*this);
+  UDAPL_TRACE(sleep, data_.fd());
   sleep_on_semaphore(&semaphore, deadline, waiter.cancel_state_);
+  UDAPL_TRACE(resume, data_.fd());
 }
 
 void Lane::promote_follower() noexcept {

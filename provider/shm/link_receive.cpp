@@ -95,6 +95,7 @@ void Link::serve_write(const Record& request) noexcept {
   }
   if (!place_write(request, request.target)) return;
   placed_offset_ = request.has(kLast) ? 0 : placed_offset_ + request.length();
+  queue_pair_->note_peer_write(request.length(), request.has(kLast));
   served(request);
 }
 
@@ -118,6 +119,7 @@ void Link::serve_read(const Record& request) noexcept {
   provider::Bytes payload = request.payload;
   const auto operands = take_body<tavor::Operands>(payload);
   if (request.kind != Kind::kRead && !operands) return protocol_error("an atomic with no operands");
+  queue_pair_->note_peer_read(request.target.length);
   served(request);
   reads_.push_back(
       {request.target, served_.requests, request.kind, operands.value_or(tavor::Operands{})});
@@ -139,6 +141,7 @@ void Link::served(const Record& request) noexcept {
     protocol_error("a message that we have no memory to keep");
   } else {
     waiting_messages_ += ends_a_message(request);
+    queue_pair_->record().messages_waiting = waiting_messages_;
     if (first) channel_->count_backlogs(+1);
   }
   return Taken::kHeld;
@@ -149,6 +152,7 @@ void Link::receives_ready() noexcept {
   while (!backlog_.empty() && serve({backlog_.front().header, backlog_.front().payload()})) {
     if (!queue_pair_) return;
     waiting_messages_ -= ends_a_message(backlog_.front().header);
+    queue_pair_->record().messages_waiting = waiting_messages_;
     backlog_.pop();
   }
   if (backlog_.empty() && channel_) channel_->count_backlogs(-1);

@@ -1,5 +1,7 @@
 #include "provider/tavor/completion_queue.hpp"
 
+#include <algorithm>
+
 namespace tavor {
 
 void CompletionQueue::consider_notifying(const Entry& first) noexcept {
@@ -19,9 +21,16 @@ void CompletionQueue::notify() noexcept {
   owner_.notified();
 }
 
-void CompletionQueue::note_overflow() noexcept {
-  const bool fresh = !overflow_ends_at_ || pushed_ - *overflow_ends_at_ >= size();
-  overflow_ends_at_ = pushed_;
+void CompletionQueue::note_depth() noexcept {
+  record_.highest = std::max(record_.highest, size() + record_.others);
+  mark_ = std::min(length(), record_.highest - record_.others);
+}
+
+void CompletionQueue::passed_mark() noexcept {
+  note_depth();
+  if (size() <= length()) return;
+  const bool fresh = !overflow_ends_at_ || pushed() - *overflow_ends_at_ >= size();
+  overflow_ends_at_ = pushed();
   if (fresh) owner_.overflowed();
 }
 

@@ -5,6 +5,7 @@
 
 #include "provider/progress/timer.hpp"
 #include "provider/tavor/wrid_list.hpp"
+#include "stats/sheet.hpp"
 
 namespace tavor {
 
@@ -29,21 +30,29 @@ class CompletionQueue {
     ~Owner() = default;
   };
 
-  CompletionQueue(Owner& owner, progress::Timers& timers, uint32_t length,
+  /// Its length and its cursors live in `record`.
+  CompletionQueue(Owner& owner, stats::Evd& record, progress::Timers& timers, uint32_t length,
                   Moderation moderation) noexcept
-      : length_(length),
+      : record_(record),
         owner_(owner),
         moderation_(moderation),
-        timer_(timers, [this] { notify(); }) {}
+        timer_(timers, [this] { notify(); }) {
+    resize(length);
+  }
   ~CompletionQueue() {
     while (front()) pop();
   }
 
-  uint32_t size() const noexcept { return pushed_ - popped_; }
-  uint32_t pushed() const noexcept { return pushed_; }
-  uint32_t popped() const noexcept { return popped_; }
-  uint32_t length() const noexcept { return length_; }
-  void resize(uint32_t length) noexcept { length_ = length; }
+  uint32_t size() const noexcept { return pushed() - popped(); }
+  uint32_t pushed() const noexcept { return static_cast<uint32_t>(record_.pushed); }
+  uint32_t popped() const noexcept { return static_cast<uint32_t>(record_.popped); }
+  uint32_t length() const noexcept { return record_.length; }
+  void resize(uint32_t length) noexcept {
+    record_.length = length;
+    note_depth();
+  }
+  /// The owner has queued an event of its own, which counts towards the highest depth.
+  void note_depth() noexcept;
 
   /// For a queue that has not been used yet, and moves to another lane.
   void set_timers(progress::Timers& timers) noexcept { timer_.move_to(timers); }
@@ -52,16 +61,16 @@ class CompletionQueue {
   void push(Entry& entry) noexcept { push({&entry, &entry, 1}); }
   void push(const Run& run) noexcept {
     chain_.push_back(run);
-    pushed_ += run.count;
-    if (size() > length_) [[unlikely]]
-      note_overflow();
+    record_.pushed += run.count;
+    if (size() > mark_) [[unlikely]]
+      passed_mark();
     if (armed_) consider_notifying(*run.first);
   }
 
   const Entry* front() const noexcept { return chain_.front(); }
   /// Gives the front entry's place back to its queue.
   void pop() noexcept {
-    ++popped_;
+    ++record_.popped;
     WridList::release(chain_.pop_front());
   }
 
@@ -79,15 +88,14 @@ class CompletionQueue {
  private:
   void consider_notifying(const Entry& first) noexcept;
   void notify() noexcept;
-  void note_overflow() noexcept;
+  void passed_mark() noexcept;
 
   EntryChain chain_;
-  uint32_t pushed_ = 0;
-  uint32_t popped_ = 0;
-  uint32_t length_;
+  stats::Evd& record_;
+  uint32_t mark_ = 0;  // Up to this size it neither overflows nor is deeper than ever.
   bool armed_ = false;
   uint32_t held_back_ = 0;
-  std::optional<uint32_t> overflow_ends_at_;  // The value of `pushed_` at the latest overflow.
+  std::optional<uint32_t> overflow_ends_at_;  // The value of pushed() at the latest overflow.
   Owner& owner_;
   Moderation moderation_;
   progress::Timer timer_;

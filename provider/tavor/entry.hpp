@@ -84,7 +84,7 @@ struct Entry {
   uint8_t segment_count;
   uint64_t remote_address;
   memory::Key remote_key;  // Of a bind: the window's local key.
-  uint32_t position;       // Of a request: how many were posted before it in this life.
+  uint32_t position;       // Of a request: how many were posted before it.
   uint64_t device_word;    // The link's to use.
 };
 

@@ -13,17 +13,20 @@ void mark_flushed(Entry& entry) noexcept {
 
 }  // namespace
 
-QueuePair::QueuePair(provider::Transport& transport, Owner& owner, void* handle, const Shape& shape,
-                     ReceiveQueue* shared)
-    : requests_(transport.reap_list(), shape.requests, shape.request_segments, shape.has_operands),
+QueuePair::QueuePair(provider::Transport& transport, Owner& owner, void* handle,
+                     stats::Endpoint& record, const Shape& shape, ReceiveQueue* shared)
+    : requests_(record, transport.reap_list(), shape.requests, shape.request_segments,
+                shape.has_operands),
       receives_(shared),
       keys_(transport.keys()),
+      time_(transport.lane().time()),
       handle_(handle),
+      parked_(record, transport.lane()),
       owner_(owner),
       transport_(transport) {
   if (shared) return;
-  own_receives_ = std::make_unique<ReceiveQueue>(transport_.reap_list(), nullptr, shape.receives,
-                                                 shape.receive_segments);
+  own_receives_ = std::make_unique<ReceiveQueue>(record.receives, transport_.reap_list(), nullptr,
+                                                 shape.receives, shape.receive_segments);
   receives_ = own_receives_.get();
 }
 
@@ -35,7 +38,7 @@ QueuePair::~QueuePair() {
 }
 
 void QueuePair::reshape(const Shape& shape) {
-  SendQueue requests(transport_.reap_list(), shape.requests, shape.request_segments,
+  SendQueue requests(record(), transport_.reap_list(), shape.requests, shape.request_segments,
                      shape.has_operands);
   if (own_receives_) own_receives_->resize(shape.receives, shape.receive_segments);
   requests_ = std::move(requests);
@@ -73,8 +76,9 @@ void QueuePair::attach(provider::Link& link) noexcept {
 }
 
 void QueuePair::detach() noexcept {
-  parked_.unlink();
+  parked_.leave();
   parked_.link = nullptr;
+  record().messages_waiting = 0;
 }
 
 void QueuePair::established(provider::Bytes private_data, uint32_t peer_reads_in) noexcept {
@@ -158,8 +162,9 @@ memory::Denial QueuePair::check_atomic(memory::Key key, uint64_t address) const 
 
 bool QueuePair::drop_unreceived(bool last) noexcept {
   if (!config_.unreliable || has_claim()) return false;
-  parked_.unlink();
+  parked_.leave();
   dropped_ += !receiving_;
+  record().dropped += !receiving_;
   receiving_ = last ? nullptr : &no_receive_;
   withheld_ = !last;
   return true;

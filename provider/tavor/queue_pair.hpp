@@ -47,8 +47,8 @@ class QueuePair {
   };
 
   /// `handle` goes into the cookie of each receive that this queue pair completes.
-  QueuePair(provider::Transport& transport, Owner& owner, void* handle, const Shape& shape,
-            ReceiveQueue* shared);
+  QueuePair(provider::Transport& transport, Owner& owner, void* handle, stats::Endpoint& record,
+            const Shape& shape, ReceiveQueue* shared);
   QueuePair(const QueuePair&) = delete;
   QueuePair& operator=(const QueuePair&) = delete;
   /// Disconnects. Only a shared queue's receive gives a completion: others could post it again.
@@ -63,6 +63,7 @@ class QueuePair {
   void configure(const Config& config) noexcept;
 
   provider::Transport& transport() const noexcept { return transport_; }
+  stats::Endpoint& record() const noexcept { return requests_.record(); }
   const Config& config() const noexcept { return config_; }
   const memory::KeyTable& keys() const noexcept { return keys_; }
   /// For windows that serve this life of the queue pair alone.
@@ -137,6 +138,7 @@ class QueuePair {
   void retire(Entry& entry) noexcept {
     reads_in_flight_ -= has_reply(entry.opcode);
     requests_.finish();
+    note_progress();
     if (!entry.has(Entry::kSuppressed)) report_request(entry);
   }
 
@@ -180,6 +182,9 @@ class QueuePair {
   void received(uint32_t length, bool solicited) noexcept {
     Entry& entry = *std::exchange(receiving_, nullptr);
     entry.length = length;
+    record().received.add(length);
+    if (entry.has(Entry::kImmediate)) record().immediates_received.add(length);
+    note_progress();
     if (config_.solicited_only && !solicited) entry.flags |= Entry::kQuiet;
     report_receive(entry);
   }
@@ -192,20 +197,41 @@ class QueuePair {
     if (receiving_ || watch_claims || config_.solicited_only || !config_.receive_cq) [[unlikely]]
       return 0;
     Run run{.first = receives_->oldest()};
+    uint64_t bytes = 0;
     for (Entry* entry = run.first; entry && scatter_to_first(*entry, 0, message, true);
          entry = entry->next) {
       entry->length = static_cast<uint32_t>(message.size());
       entry->cookie.handle = handle_;
       run.last = entry;
       ++run.count;
+      bytes += message.size();
       if (!advance(message)) break;
     }
     if (run.count == 0) [[unlikely]]
       return 0;
+    record().received.count += run.count;
+    record().received.bytes += bytes;
+    note_progress();
     receives_->take(run);
     config_.receive_cq->push(run);
     return run.count;
   }
+
+  // ---- For a link: what only it can count
+
+  /// Part of an RDMA write of the peer's has been placed.
+  void note_peer_write(uint32_t length, bool last) noexcept {
+    record().peer_writes.count += last;
+    record().peer_writes.bytes += length;
+    note_progress();
+  }
+  /// The peer has asked for an RDMA read or an atomic.
+  void note_peer_read(uint32_t length) noexcept {
+    record().peer_reads.add(length);
+    note_progress();
+  }
+  /// For a transfer that moves without finishing.
+  void note_progress() noexcept { record().moved_at = time_; }
 
   // ---- For a link: memory. A pointer is good until the lock is dropped.
 
@@ -305,6 +331,7 @@ class QueuePair {
   ReceiveQueue* receives_;
   Entry* receiving_ = nullptr;
   memory::KeyTable& keys_;
+  const base::Time& time_;
   void* handle_;
   Config config_;
   uint32_t domain_id_ = 0;

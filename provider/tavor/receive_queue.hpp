@@ -6,6 +6,7 @@
 
 #include "provider/device.hpp"
 #include "provider/tavor/wrid_list.hpp"
+#include "stats/sheet.hpp"
 
 namespace tavor {
 
@@ -20,11 +21,21 @@ class ReceiveQueue {
 
   /// A link whose next message found no receive.
   struct Parked : base::ListHook<> {
+    Parked(stats::Endpoint& its_record, progress::Lane& its_lane) noexcept
+        : record(its_record), lane(its_lane) {}
+    void leave() noexcept {
+      unlink();
+      record.parked_at = {};
+    }
+
     provider::Link* link = nullptr;
+    stats::Endpoint& record;
+    progress::Lane& lane;
   };
 
-  ReceiveQueue(ReapList& reap_list, provider::Domain* domain, uint32_t capacity,
-               uint32_t max_segments);
+  /// Its levels live in `levels`. Only a shared queue is given a domain here.
+  ReceiveQueue(stats::Receives& levels, ReapList& reap_list, provider::Domain* domain,
+               uint32_t capacity, uint32_t max_segments);
   ReceiveQueue(const ReceiveQueue&) = delete;
   ReceiveQueue& operator=(const ReceiveQueue&) = delete;
   ~ReceiveQueue();
@@ -37,12 +48,12 @@ class ReceiveQueue {
   uint32_t max_segments() const noexcept { return max_segments_; }
 
   /// Receives that no message has taken.
-  uint32_t available() const noexcept { return waiting_ + lent_; }
+  uint32_t available() const noexcept { return levels_.waiting + levels_.lent; }
   /// Those of them that are not lent.
-  uint32_t waiting() const noexcept { return waiting_; }
+  uint32_t waiting() const noexcept { return levels_.waiting; }
   /// The available ones, the ones being filled, and the ones whose completion has not been polled.
   uint32_t outstanding() const noexcept {
-    uint32_t count = waiting_ + list_->held();
+    uint32_t count = levels_.waiting + list_->held();
     for (const WridList& old : earlier_lists_) count += old.held();
     return count;
   }
@@ -50,7 +61,11 @@ class ReceiveQueue {
   uint32_t widest_waiting() const noexcept;
 
   /// The entry that post() would add, to be filled in; null if the queue is full.
-  Entry* vacant() noexcept { return outstanding() < capacity_ ? &list_->vacant() : nullptr; }
+  Entry* vacant() noexcept {
+    const bool has_room =
+        (list_->has_freed() && earlier_lists_.empty()) || outstanding() < capacity_;
+    return has_room ? &list_->vacant() : nullptr;
+  }
   void post(Entry& entry) noexcept {
     append(entry);
     if (feeder) feeder->receive_posted(entry);
@@ -71,6 +86,8 @@ class ReceiveQueue {
   /// The oldest receive, for a message that has come; null if there is none.
   Entry* take() noexcept {
     Entry* entry = pop();
+    if (!entry) return nullptr;
+    ++levels_.taken;
     check_level();
     return entry;
   }
@@ -78,14 +95,13 @@ class ReceiveQueue {
   Entry* oldest() const noexcept { return chain_.front(); }
   void take(const Run& run) noexcept {
     chain_.pop_through(*run.last);
-    waiting_ -= run.count;
+    levels_.waiting -= run.count;
+    levels_.taken += run.count;
     list_->hold(run.count);
     check_level();
   }
   /// Posts wake parked links in turn.
-  void park(Parked& parked) noexcept {
-    if (!parked.is_linked()) parked_.push_back(parked);
-  }
+  void park(Parked& parked) noexcept;
 
   /// Changes with each post while a link is parked. For all that are, that is progress.
   uint32_t refills() const noexcept { return refills_; }
@@ -93,11 +109,12 @@ class ReceiveQueue {
   /// The oldest receive, for a device to keep. It stays available until take_lent().
   Entry* lend() noexcept {
     Entry* entry = pop();
-    lent_ += entry != nullptr;
+    levels_.lent += entry != nullptr;
     return entry;
   }
   void take_lent() noexcept {
-    --lent_;
+    --levels_.lent;
+    ++levels_.taken;
     check_level();
   }
   /// Puts a lent receive back at the front; so return the newest first.
@@ -109,27 +126,28 @@ class ReceiveQueue {
   void append(Entry& entry) noexcept {
     list_->occupy_vacant();
     chain_.push_back(entry);
-    ++waiting_;
+    ++levels_.waiting;
   }
   Entry* pop() noexcept {
-    if (waiting_ == 0) return nullptr;
+    if (levels_.waiting == 0) return nullptr;
     Entry& entry = chain_.pop_front();
-    --waiting_;
+    --levels_.waiting;
     entry.list->hold();
     return &entry;
   }
   void check_level() noexcept {
-    if (low_mark_ > 0 && available() < low_mark_) [[unlikely]]
-      fire_low();
+    if (floor_ > 0 && available() < floor_) [[unlikely]]
+      passed_floor();
   }
   Entry& copy_to_list(const Entry& entry) noexcept;
   void wake_parked() noexcept;
-  void fire_low() noexcept;
+  void passed_floor() noexcept;
+  void check_low_mark() noexcept;
 
   std::unique_ptr<WridList> list_;
   EntryChain chain_;
-  uint32_t waiting_ = 0;
-  uint32_t lent_ = 0;
+  stats::Receives& levels_;
+  uint32_t floor_;  // A level below it is a new low, or under the low mark. 0 unless shared.
   uint32_t capacity_;
   uint32_t max_segments_;
   uint32_t low_mark_ = 0;

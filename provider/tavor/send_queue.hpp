@@ -5,20 +5,27 @@
 #include <memory>
 
 #include "provider/tavor/wrid_list.hpp"
+#include "stats/sheet.hpp"
 
 namespace tavor {
 
 /// Requests are posted, issued to the device, finished and released, each in order:
-/// released <= finished <= issued <= posted, modulo 2^32.
+/// released <= finished <= issued <= posted, modulo 2^32. Two of those cursors live in the
+/// endpoint's record, where they count on from life to life.
 class SendQueue {
  public:
-  SendQueue(ReapList& reap_list, uint32_t depth, uint32_t max_segments, bool has_operands)
+  SendQueue(stats::Endpoint& record, ReapList& reap_list, uint32_t depth, uint32_t max_segments,
+            bool has_operands)
       : list_(std::make_unique<WridList>(std::bit_ceil(depth), max_segments + has_operands)),
+        record_(&record),
+        issued_(posted()),
         mask_(std::bit_ceil(depth) - 1),
         depth_(depth),
         max_segments_(max_segments),
         has_operands_(has_operands),
-        reap_list_(&reap_list) {}
+        reap_list_(&reap_list) {
+    list_->release_through(issued_);
+  }
   SendQueue(SendQueue&&) = default;
   ~SendQueue() {
     if (list_) WridList::abandon(std::move(list_), *reap_list_);
@@ -30,48 +37,49 @@ class SendQueue {
   }
 
   /// An empty queue of the same shape.
-  SendQueue fresh() const { return {*reap_list_, depth_, max_segments_, has_operands_}; }
+  SendQueue fresh() const { return {*record_, *reap_list_, depth_, max_segments_, has_operands_}; }
 
+  stats::Endpoint& record() const noexcept { return *record_; }
   uint32_t depth() const noexcept { return depth_; }
   uint32_t max_segments() const noexcept { return max_segments_; }
-  bool idle() const noexcept { return finished_ == posted_; }
+  bool idle() const noexcept { return finished() == posted(); }
   bool awaits_poll() const noexcept { return list_->held() > 0; }
   /// With no completion to come for them, suppressed requests need not wait for one.
   void release_suppressed() noexcept {
-    if (!awaits_poll()) list_->release_through(finished_);
+    if (!awaits_poll()) list_->release_through(finished());
   }
 
   /// The entry that post() would add, to be filled in; null if the queue is full.
   Entry* vacant() noexcept {
-    if (posted_ - list_->released() >= depth_) [[unlikely]] {
+    if (posted() - list_->released() >= depth_) [[unlikely]] {
       release_suppressed();
-      if (posted_ - list_->released() >= depth_) return nullptr;
+      if (posted() - list_->released() >= depth_) return nullptr;
     }
-    return &at(posted_);
+    return &at(posted());
   }
   void post(Entry& entry) noexcept {
     entry.list = list_.get();
-    entry.position = posted_++;
+    entry.position = static_cast<uint32_t>(record_->requests.posted++);
   }
 
-  Entry* unissued() noexcept { return issued_ == posted_ ? nullptr : &at(issued_); }
+  Entry* unissued() noexcept { return issued_ == posted() ? nullptr : &at(issued_); }
   bool is_next(const Entry& entry) const noexcept { return entry.position == issued_; }
   void issue() noexcept { ++issued_; }
 
   /// The position of the oldest request that is not finished.
-  uint32_t finished() const noexcept { return finished_; }
-  uint32_t in_flight() const noexcept { return issued_ - finished_; }
+  uint32_t finished() const noexcept { return static_cast<uint32_t>(record_->requests.finished); }
+  uint32_t in_flight() const noexcept { return issued_ - finished(); }
   /// The nth oldest request that is not finished.
-  Entry& unfinished(uint32_t n = 0) noexcept { return at(finished_ + n); }
-  void finish() noexcept { ++finished_; }
+  Entry& unfinished(uint32_t n = 0) noexcept { return at(finished() + n); }
+  void finish() noexcept { ++record_->requests.finished; }
 
  private:
+  uint32_t posted() const noexcept { return static_cast<uint32_t>(record_->requests.posted); }
   Entry& at(uint32_t position) noexcept { return list_->at(position & mask_); }
 
   std::unique_ptr<WridList> list_;
-  uint32_t posted_ = 0;
-  uint32_t issued_ = 0;
-  uint32_t finished_ = 0;
+  stats::Endpoint* record_;
+  uint32_t issued_;
   uint32_t mask_;
   uint32_t depth_;
   uint32_t max_segments_;

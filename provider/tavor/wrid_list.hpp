@@ -36,6 +36,7 @@ class WridList : public base::ListHook<> {
     }
     return *free_;
   }
+  bool has_freed() const noexcept { return free_; }
   void occupy_vacant() noexcept { free_ = free_->next; }
 
   /// Notes that an entry has left its queue, for a device or a completion queue.

@@ -223,7 +223,7 @@ class Trial {
   Adapter adapter_;
   Cq cqs_[2]{Cq(adapter_), Cq(adapter_)};
   std::deque<Queued> queued_[2];
-  ReceiveQueue srq_{adapter_.transport.reap_list(), &adapter_.domain, kDeepest, 1};
+  Srq srq_{adapter_, kDeepest, 1};
   std::shared_ptr<Life> shared_ = std::make_shared<Life>(kDeepest);
   std::array<Station, 4> stations_;
 };

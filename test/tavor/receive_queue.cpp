@@ -27,7 +27,7 @@ struct Shared {
 
   Adapter adapter;
   Cq cqs[2]{Cq(adapter), Cq(adapter)};
-  ReceiveQueue srq{adapter.transport.reap_list(), &adapter.domain, 4, 2};
+  Srq srq{adapter, 4, 2};
   FakeLink links[2];
   std::unique_ptr<Endpoint> eps[2];
 };
@@ -102,7 +102,7 @@ TEST_CASE("the lists of a freed shared queue are reaped with their completions")
   Adapter adapter;
   Cq cq(adapter);
   {
-    ReceiveQueue srq(adapter.transport.reap_list(), &adapter.domain, 2, 1);
+    Srq srq(adapter, 2, 1);
     FakeLink link;
     Endpoint ep(adapter, cq, cq, {1, 1}, &srq);
     link.join(ep);

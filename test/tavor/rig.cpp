@@ -37,7 +37,7 @@ bool post_receive(ReceiveQueue& queue, uint64_t cookie, const std::vector<Segmen
 
 Endpoint::Endpoint(Adapter& adapter, Cq& request_cq, Cq& receive_cq, const Shape& shape,
                    ReceiveQueue* shared)
-    : QueuePair(adapter.transport, *this, this, shape, shared) {
+    : QueuePair(adapter.transport, *this, this, counts, shape, shared) {
   configure({&adapter.domain, &request_cq, &receive_cq, 4, 4});
 }
 

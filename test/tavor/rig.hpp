@@ -28,9 +28,21 @@ struct Adapter {
   provider::Domain domain = open.make_domain();
 };
 
-struct Cq final : private CompletionQueue::Owner, CompletionQueue {
+/// As a base class, it is there before the queue that keeps its counts in it.
+template <class Record>
+struct Counted {
+  Record counts{};
+};
+
+struct Srq final : Counted<stats::Receives>, ReceiveQueue {
+  Srq(Adapter& adapter, uint32_t capacity, uint32_t max_segments)
+      : ReceiveQueue(counts, adapter.transport.reap_list(), &adapter.domain, capacity,
+                     max_segments) {}
+};
+
+struct Cq final : private CompletionQueue::Owner, Counted<stats::Evd>, CompletionQueue {
   explicit Cq(Adapter& adapter, uint32_t length = 1024, Moderation moderation = {})
-      : CompletionQueue(*this, adapter.transport.lane().timers(), length, moderation) {}
+      : CompletionQueue(*this, counts, adapter.transport.lane().timers(), length, moderation) {}
 
   Completions poll(size_t most = SIZE_MAX);
 
@@ -57,7 +69,7 @@ Segment segment_of(const memory::Region& region, uint32_t offset, uint32_t lengt
 bool post_receive(ReceiveQueue& queue, uint64_t cookie, const std::vector<Segment>& segments = {});
 
 /// Flushes when its link ends, as the core does.
-struct Endpoint final : private QueuePair::Owner, QueuePair {
+struct Endpoint final : private QueuePair::Owner, Counted<stats::Endpoint>, QueuePair {
   Endpoint(Adapter& adapter, Cq& request_cq, Cq& receive_cq, const Shape& shape,
            ReceiveQueue* shared = nullptr);
 

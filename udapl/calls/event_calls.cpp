@@ -94,9 +94,10 @@ DAT_RETURN evd_dequeue(DAT_EVD_HANDLE handle, DAT_EVENT* event) noexcept {
     lane.lock().unlock();
     return error(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_WAITER);
   }
-  if (evd->size() == 0 || lane.poll_is_due()) {
+  if (evd->empty() || lane.poll_is_due()) {
     lane.poll();
-    if (evd->size() == 0) {
+    if (evd->empty()) {
+      ++evd->record().empty_dequeues;
       lane.unlock_and_rest();
       return abi::kQueueEmpty;
     }
