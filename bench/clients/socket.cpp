@@ -38,8 +38,9 @@ class Socket : public Bare {
   ~Socket() { close(fd_); }
 
   void send(size_t, const Region&, Bytes bytes, Report report) {
+    if (batch_ != 1 && bytes.size() > kSmall) return gather(bytes);
     ++finished;
-    if (batch_ == 1 || bytes.size() > kSmall) return send_now(bytes);
+    if (batch_ == 1) return send_now(bytes);
     copy(outbox_ + unsent_, bytes.data(), bytes.size());
     unsent_ += bytes.size();
     if (unsent_ >= std::min(batch_ * bytes.size(), kStaged) || report == Report::kPlaced) {
@@ -56,6 +57,8 @@ class Socket : public Bare {
  private:
   static constexpr size_t kSmall = 16 << 10;
   static constexpr size_t kStaged = 128 << 10;
+  static constexpr size_t kGathered = 512 << 10;
+  static constexpr size_t kMostPieces = kGathered / kSmall;
 
   void send_now(Bytes bytes) const {
     while (!bytes.empty()) {
@@ -64,10 +67,42 @@ class Socket : public Bare {
     }
   }
 
-  void flush() { send_now({outbox_, std::exchange(unsent_, 0)}); }
+  /// Large messages share a system call without being copied.
+  void gather(Bytes bytes) {
+    pieces_[gathered_++] = {bytes.data(), bytes.size()};
+    if (gathered_ * bytes.size() >= kGathered) flush();
+  }
+
+  void flush() {
+    send_now({outbox_, std::exchange(unsent_, 0)});
+    if (gathered_ == 0) return;
+    const msghdr message{.msg_iov = pieces_, .msg_iovlen = gathered_};
+    size_t sent = std::max<ssize_t>(sendmsg(fd_, &message, MSG_DONTWAIT | MSG_NOSIGNAL), 0);
+    for (const iovec& piece : std::span(pieces_, gathered_)) {
+      const size_t gone = std::min(sent, piece.iov_len);
+      send_now(Bytes(static_cast<std::byte*>(piece.iov_base), piece.iov_len).subspan(gone));
+      sent -= gone;
+    }
+    finished += std::exchange(gathered_, 0);
+  }
 
   size_t receive_now(Bytes into, int flags) const {
-    const ssize_t got = recv(fd_, into.data(), into.size(), flags);
+    return bytes_of(recv(fd_, into.data(), into.size(), flags));
+  }
+
+  bool scatter(int flags) {
+    iovec pieces[kMostPieces] = {{unfilled().data(), unfilled().size()}};
+    msghdr message{.msg_iov = pieces, .msg_iovlen = std::min(posted_.size(), kMostPieces)};
+    for (size_t n = 1; n < message.msg_iovlen; ++n)
+      pieces[n] = {posted_[n].data(), posted_[n].size()};
+    const size_t got = bytes_of(recvmsg(fd_, &message, flags));
+    for (size_t left = got, length = 0; left > 0; left -= length) {
+      advance(length = std::min(left, unfilled().size()));
+    }
+    return got != 0;
+  }
+
+  static size_t bytes_of(ssize_t got) {
     if (got < 0 && errno == EAGAIN) return 0;
     require(got != 0, "the peer closed the connection");
     return checked(got, "recv");
@@ -78,6 +113,7 @@ class Socket : public Bare {
     flush();
     if (posted_.empty()) return false;
     if (unread_.empty() && posted_.front().size() > kSmall) {
+      if (batch_ != 1) return scatter(flags);
       const size_t got = receive_now(unfilled(), flags);
       advance(got);
       return got != 0;
@@ -93,6 +129,8 @@ class Socket : public Bare {
   const int fd_;
   const size_t batch_;
   size_t unsent_ = 0;
+  size_t gathered_ = 0;
+  iovec pieces_[kMostPieces]{};
   Bytes unread_;
   alignas(kPage) std::byte outbox_[kStaged + kSmall];
   std::byte inbox_[kStaged];

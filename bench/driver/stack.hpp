@@ -81,7 +81,9 @@ concept ExtendedStack = Stack<S> &&
 class PostedReceives {
  public:
   bool empty() const { return head_ == tail_; }
-  Bytes front() const { return buffers_[head_ % kMaxDepth]; }
+  size_t size() const { return tail_ - head_; }
+  Bytes operator[](size_t n) const { return buffers_[(head_ + n) % kMaxDepth]; }
+  Bytes front() const { return (*this)[0]; }
   void push(Bytes buffer) { buffers_[tail_++ % kMaxDepth] = buffer; }
   void pop() { ++head_; }
 

@@ -92,7 +92,11 @@ def limit(job: Job) -> Iterator[Entrant]:
     as_send = {"write": "work=send", "read": "work=send", "write-latency": "work=latency"}
     plain = replace(plain, job=as_send.get(job.work, ""))
     if job.transport == "tcp":
-        yield replace(plain, setup="batch=256") if job.work == "send" else plain
+        streams = job.work in ("send", "write", "read")
+        if streams:
+            yield replace(plain, setup="batch=256")
+        if not streams or job.size > 16 * KIB:
+            yield plain
         return
     yield plain
     if job.size >= 4 * KIB:

@@ -1,6 +1,6 @@
 """Results as tables, which read the same in a terminal and in Markdown."""
 
-from .entrants import OTHER_BUILD, OURS, STACKS
+from .entrants import LIMIT, OTHER_BUILD, OURS, STACKS
 from .results import ANYWHERE, Results, Score
 from .rows import Row
 from .verdicts import Line, Verdict, lines
@@ -80,7 +80,8 @@ def setting(score: Score | None) -> str:
     if not score:
         return "-"
     settings = score.entrant.settings()
-    return f"{score.version} `{settings}`" if settings else score.version
+    name = score.entrant.program if score.entrant.stack == LIMIT else score.version
+    return f"{name} `{settings}`" if settings else name
 
 
 def every_setting_table(results: Results, rows: list[Row]) -> str:
