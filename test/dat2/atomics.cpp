@@ -12,8 +12,6 @@
 namespace test {
 namespace {
 
-constexpr unsigned kAtomicRights = +DAT_MEM_PRIV_ALL_FLAG | DAT_IB_MEM_PRIV_REMOTE_ATOMIC;
-
 std::atomic_ref<std::uint64_t> word(const Region& region) {
   return std::atomic_ref(*reinterpret_cast<std::uint64_t*>(region.data));
 }

@@ -9,6 +9,8 @@
 
 namespace test {
 
+inline constexpr unsigned kAtomicRights = +DAT_MEM_PRIV_ALL_FLAG | DAT_IB_MEM_PRIV_REMOTE_ATOMIC;
+
 inline bool offers(const Ia& ia, std::string_view feature) {
   for (DAT_COUNT i = 0; i < ia.provider.num_provider_specific_attr; ++i) {
     const auto [name, value] = ia.provider.provider_specific_attr[i];

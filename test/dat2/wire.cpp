@@ -7,8 +7,6 @@ namespace {
 
 using namespace iwarp;
 
-constexpr unsigned kAtomicRights = +DAT_MEM_PRIV_ALL_FLAG | DAT_IB_MEM_PRIV_REMOTE_ATOMIC;
-
 template <class Payload>
 Frame frame_of(Op op, uint32_t sequence, const Payload& payload) {
   Octets bytes(Payload::kSize);
