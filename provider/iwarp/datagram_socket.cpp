@@ -19,6 +19,7 @@ constexpr int kReceiveBuffer = 4 << 20;
 /// round only for a while after traffic.
 constexpr uint32_t kEagerReads = 1024;
 constexpr base::Duration kReadIntervalWhenQuiet = std::chrono::microseconds(4);
+constexpr uint32_t kRoundsPerClockRead = 8;
 
 base::Fd open_socket(int family) {
   base::Fd fd = base::check(
@@ -103,7 +104,7 @@ bool DatagramSocket::is_worth_reading() noexcept {
     --eager_reads_;
     return true;
   }
-  if (!has_peers_) return false;
+  if (!has_peers_ || ++quiet_rounds_ % kRoundsPerClockRead != 0) return false;
   const base::Time now = base::Clock::now();
   if (now < read_at_ + kReadIntervalWhenQuiet) return false;
   read_at_ = now;

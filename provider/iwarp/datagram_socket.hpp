@@ -43,6 +43,7 @@ class DatagramSocket final : private progress::Worker {
 
   bool has_peers_ = false;
   uint32_t eager_reads_ = 0;  // So many more rounds read without asking the clock.
+  uint32_t quiet_rounds_ = 0;
   base::Time read_at_;
   std::array<mmsghdr, kBatch> messages_{};
   std::array<iovec, kBatch> pieces_{};
