@@ -75,10 +75,8 @@ Status status_of(ibv_wc_status status) noexcept {
 
 Requests::Requests(Link& link, Adapter& adapter, tavor::QueuePair& queue_pair) noexcept
     : queue_pair_(queue_pair),
-      queue_(queue_pair.requests()),
       keys_(adapter.transport().keys()),
       driver_(adapter.hardware().driver()),
-      slow_flags_(driver_.fences_only_sends ? Entry::kFenced : 0),
       holds_off_cancel_(!driver_.posts_in_user_space),
       link_(link),
       adapter_(adapter) {}
@@ -107,17 +105,13 @@ inline bool Requests::post(ibv_send_wr& request) noexcept {
   return ibv_post_send(qp_, &request, &refused) == 0;
 }
 
-[[gnu::always_inline]] inline void Requests::post(Entry& entry, ibv_sge* list, int count,
+[[gnu::always_inline]] inline void Requests::post(Entry& entry, ibv_send_wr& request,
                                                   bool may_inline) noexcept {
-  const Form& form = kForms[static_cast<unsigned>(entry.opcode)][entry.flags % kFlagValues];
-  ibv_send_wr request;  // Large, and the device reads only these fields.
+  queue().issue();
+  const Form form = kForms[static_cast<unsigned>(entry.opcode)][entry.flags % kFlagValues];
   request.wr_id = wr_id(entry.position);
-  request.next = nullptr;
-  request.sg_list = list;
-  request.num_sge = count;
   request.opcode = form.opcode;
   request.send_flags = form.flags;
-  request.imm_data = 0;
   request.wr.rdma.remote_addr = entry.remote_address;
   request.wr.rdma.rkey = entry.remote_key;
   if (entry.opcode > Opcode::kRead) [[unlikely]]
@@ -129,19 +123,18 @@ inline bool Requests::post(ibv_send_wr& request) noexcept {
     request.send_flags |= IBV_SEND_SIGNALED;
     unsignalled_ = 0;
   }
-  queue_.issue();
   if (!post(request)) [[unlikely]]
     refused(entry, Status::kLocalEp);
 }
 
 // With nothing waiting, the one request to issue is the one whose keys have just been checked.
 inline void Requests::posted(Entry& entry) noexcept {
-  if (waiting_ || queue_.in_flight() >= limit_ || entry.opcode > Opcode::kWrite ||
-      entry.segment_count != 1 || (entry.flags & slow_flags_)) [[unlikely]] {
+  if (waiting_ || queue().in_flight() >= limit_ || entry.opcode > Opcode::kWrite ||
+      entry.segment_count != 1 || entry.has(Entry::kFenced)) [[unlikely]] {
     return issue();
   }
-  ibv_sge only = translate(entry.segments()[0], keys_);
-  post(entry, &only, 1, true);
+  only_segment_ = translate(entry.segments()[0], keys_);
+  post(entry, plain_, true);
 }
 
 [[gnu::flatten]] void Link::doorbell(Entry& posted) noexcept { requests_->posted(posted); }
@@ -149,23 +142,28 @@ inline void Requests::posted(Entry& entry) noexcept {
 void Requests::post(Entry& entry) noexcept {
   ibv_sge list[kMaxSegments];
   const bool live = translate(entry, keys_, list);
-  post(entry, list, entry.opcode == Opcode::kRead ? shape_read(entry, list) : entry.segment_count,
-       live);
+  ibv_send_wr request;  // Large, and the device reads only the fields that are set.
+  request.next = nullptr;
+  request.sg_list = list;
+  request.num_sge = entry.opcode == Opcode::kRead ? shape_read(entry, list) : entry.segment_count;
+  request.imm_data = 0;
+  post(entry, request, live);
 }
 
 // A bind does so that freeing its window never has to wait for the peer. For the others it stands
 // in for a fence that the driver would drop.
 bool Requests::needs_idle_queue(const Entry& entry) const noexcept {
-  return entry.opcode == Opcode::kBind || (!is_send(entry.opcode) && (entry.flags & slow_flags_));
+  return entry.opcode == Opcode::kBind ||
+         (driver_.fences_only_sends && !is_send(entry.opcode) && entry.has(Entry::kFenced));
 }
 
 [[gnu::noinline]] void Requests::issue() noexcept {
-  while (Entry* entry = queue_.unissued()) {
-    if (queue_.in_flight() >= limit_) [[unlikely]] {
+  while (Entry* entry = queue().unissued()) {
+    if (queue().in_flight() >= limit_) [[unlikely]] {
       waiting_ = true;
       return;
     }
-    if (needs_idle_queue(*entry) && queue_.in_flight() > 0) [[unlikely]] {
+    if (needs_idle_queue(*entry) && queue().in_flight() > 0) [[unlikely]] {
       waiting_ = true;
       return probe();
     }
@@ -186,7 +184,7 @@ int Requests::shape_read(const Entry& entry, ibv_sge* list) noexcept {
 }
 
 void Requests::bind(Entry& entry) noexcept {
-  queue_.issue();
+  queue().issue();
   Window* window = adapter_.memory().take_unbound(entry.remote_key);
   if (!window || !window->handle) return retire(1);
   window_ = window;
@@ -210,15 +208,15 @@ void Requests::hold_later_requests() noexcept {
 }
 
 void Requests::resume() noexcept {
-  if (queue_.in_flight() == 0 && !held_) {
+  if (queue().in_flight() == 0 && !held_) {
     forget_window();
     limit_ = depth_;
   }
   waiting_ = finishing_ || limit_ < depth_;
   issue();
   if (!finishing_) return;
-  if (queue_.idle()) return link_.end_soon(provider::Outcome::kDisconnected);
-  if (!queue_.unissued()) probe();
+  if (queue().idle()) return link_.end_soon(provider::Outcome::kDisconnected);
+  if (!queue().unissued()) probe();
   link_.break_after(patience());
 }
 
@@ -227,16 +225,16 @@ void Requests::resume() noexcept {
 base::Duration Requests::patience() const noexcept {
   constexpr std::chrono::nanoseconds kPerByte(200);
   base::Duration transfer{};
-  for (uint32_t n = 0; n < std::min(queue_.in_flight(), (depth_ + 1) / 2); ++n) {
-    transfer += queue_.unfinished(n).length * kPerByte;
-    if (!queue_.unfinished(n).has(Entry::kSuppressed)) break;
+  for (uint32_t n = 0; n < std::min(queue().in_flight(), (depth_ + 1) / 2); ++n) {
+    transfer += queue().unfinished(n).length * kPerByte;
+    if (!queue().unfinished(n).has(Entry::kSuppressed)) break;
   }
   return std::max<base::Duration>(transfer, adapter_.transport().settings().dead_peer_time());
 }
 
 void Requests::blame_dead_key() noexcept {
-  for (uint32_t n = 0; n < queue_.in_flight(); ++n) {
-    Entry& entry = queue_.unfinished(n);
+  for (uint32_t n = 0; n < queue().in_flight(); ++n) {
+    Entry& entry = queue().unfinished(n);
     if (entry.status > Status::kFlushed) return;
     if (!has_live_keys(entry, queue_pair_))
       return queue_pair_.blame(entry, Status::kLocalProtection);
@@ -257,7 +255,7 @@ void Requests::stop() noexcept {
 // An empty RDMA write needs no key, and the peer's program sees nothing of it.
 void Requests::probe() noexcept {
   if (std::exchange(unsignalled_, 0) == 0 || settled()) return;
-  ibv_send_wr request{.wr_id = wr_id(queue_.finished() + queue_.in_flight() - 1) | kProbeBit,
+  ibv_send_wr request{.wr_id = wr_id(queue().finished() + queue().in_flight() - 1) | kProbeBit,
                       .opcode = IBV_WR_RDMA_WRITE,
                       .send_flags = IBV_SEND_SIGNALED};
   if (post(request)) return;
@@ -265,12 +263,21 @@ void Requests::probe() noexcept {
   link_.end_soon(provider::Outcome::kBroken);
 }
 
+void Requests::take_any(const ibv_wc& completion) noexcept {
+  // Suppressed requests before it are done as well. A probe repeats the last one's position.
+  const uint32_t count = (completion.wr_id >> 1) + 1 - queue().finished();
+  if (count > queue().in_flight() || failed_) return;
+  if (completion.status != IBV_WC_SUCCESS) return take_failure(completion, count);
+  retire(count);
+  if (waiting_) resume();
+}
+
 void Requests::take_failure(const ibv_wc& completion, uint32_t count) noexcept {
   failed_ = true;
   if (completion.wr_id & kProbeBit) {
     retire(count);
   } else if (count > 0) {
-    tavor::QueuePair::blame(queue_.unfinished(count - 1), status_of(completion.status));
+    tavor::QueuePair::blame(queue().unfinished(count - 1), status_of(completion.status));
     // It is the first failure, so those before succeeded.
     if (driver_.flushes_exactly) retire(count - 1);
   }

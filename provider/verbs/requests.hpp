@@ -37,18 +37,15 @@ class Requests {
   void forget_window() noexcept;
 
   /// Whether the fate of every issued request is known.
-  bool settled() const noexcept { return failed_ || queue_.in_flight() == 0; }
+  bool settled() const noexcept { return failed_ || queue().in_flight() == 0; }
 
+  /// As a rule a completion is that of the oldest request, and there is nothing more to do.
   void take(const ibv_wc& completion) noexcept {
-    // Suppressed requests before it are done as well. A probe repeats the last one's position.
-    const uint32_t count = (completion.wr_id >> 1) + 1 - queue_.finished();
-    if (count > queue_.in_flight() || failed_) [[unlikely]]
-      return;
-    if (completion.status != IBV_WC_SUCCESS) [[unlikely]]
-      return take_failure(completion, count);
-    retire(count);
-    if (waiting_) [[unlikely]]
-      resume();
+    if (completion.wr_id != wr_id(queue().finished()) || completion.status != IBV_WC_SUCCESS ||
+        waiting_ || failed_ || queue().in_flight() == 0) [[unlikely]] {
+      return take_any(completion);
+    }
+    queue_pair_.retire(queue().unfinished());
   }
 
  private:
@@ -57,24 +54,25 @@ class Requests {
   static uint64_t wr_id(uint32_t position) noexcept {
     return uint64_t{position} << 1 | kRequestBit;
   }
+  tavor::SendQueue& queue() const noexcept { return queue_pair_.requests(); }
   void retire(uint32_t count) noexcept {
-    for (; count > 0; --count) queue_pair_.retire(queue_.unfinished());
+    for (; count > 0; --count) queue_pair_.retire(queue().unfinished());
   }
   bool needs_idle_queue(const tavor::Entry& entry) const noexcept;
   void issue() noexcept;
   void post(tavor::Entry& entry) noexcept;
-  void post(tavor::Entry& entry, ibv_sge* list, int count, bool may_inline) noexcept;
+  void post(tavor::Entry& entry, ibv_send_wr& request, bool may_inline) noexcept;
   bool post(ibv_send_wr& request) noexcept;
   int shape_read(const tavor::Entry& entry, ibv_sge* list) noexcept;
   void bind(tavor::Entry& entry) noexcept;
   void hold_later_requests() noexcept;
   void resume() noexcept;
   base::Duration patience() const noexcept;
+  void take_any(const ibv_wc& completion) noexcept;
   void take_failure(const ibv_wc& completion, uint32_t count) noexcept;
   void refused(tavor::Entry& entry, tavor::Status status) noexcept;
 
   tavor::QueuePair& queue_pair_;
-  tavor::SendQueue& queue_;
   const memory::KeyTable& keys_;
   ibv_qp* qp_ = nullptr;
   uint32_t limit_ = 0;  // How many may be in flight now: 0 unless it has started and runs.
@@ -83,7 +81,6 @@ class Requests {
   uint32_t unsignalled_ = 0;  // Requests issued since the last that will give a completion.
   uint32_t signal_period_ = 1;
   const Driver& driver_;
-  uint8_t slow_flags_;  // A request with one of these may have to wait, though there is room.
   bool holds_off_cancel_;
   bool waiting_ = false;  // For a completion, to do more.
   bool held_ = false;
@@ -92,6 +89,10 @@ class Requests {
   Window* window_ = nullptr;  // Being bound.
   Link& link_;
   Adapter& adapter_;
+
+  // A send or write of one segment sets only what differs from the last.
+  ibv_sge only_segment_{};
+  ibv_send_wr plain_{.sg_list = &only_segment_, .num_sge = 1};
 };
 
 }  // namespace verbs
