@@ -16,6 +16,7 @@ base_dep = declare_dependency(
     'mapping.cpp',
     'netlink.cpp',
     'network.cpp',
+    'process.cpp',
     'rail.cpp',
     'read_file.cpp',
     'text.cpp',

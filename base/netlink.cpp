@@ -54,8 +54,8 @@ void Request::append(Bytes bytes) {
   std::copy(bytes.begin(), bytes.end(), body_.begin() + start);
 }
 
-Socket::Socket()
-    : fd_(check(Fd::open([] { return socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE); }),
+Socket::Socket(int protocol)
+    : fd_(check(Fd::open([&] { return socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, protocol); }),
                 "opening a netlink socket")) {}
 
 // By raw system calls, which are no cancellation points. Neither sleeps.

@@ -1,4 +1,5 @@
-// Questions to the kernel about links, addresses and routes: see rtnetlink(7).
+// Questions to the kernel about links, addresses, routes and sockets: see rtnetlink(7) and
+// sock_diag(7).
 #pragma once
 
 #include <linux/rtnetlink.h>
@@ -59,7 +60,7 @@ class Request {
 
 class Socket {
  public:
-  Socket();
+  explicit Socket(int protocol = NETLINK_ROUTE);
 
   /// Calls `visit` with each answer. Returns the errno with which the kernel refuses, or 0.
   template <class Header>

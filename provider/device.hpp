@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -14,6 +15,7 @@
 #include "provider/datagram/route.hpp"
 #include "provider/progress/lane.hpp"
 #include "provider/tavor/entry.hpp"
+#include "stats/sheet.hpp"
 
 namespace datagram {
 class Endpoint;
@@ -55,6 +57,16 @@ enum class Outcome : uint8_t {
   kUnreachable,
 };
 
+/// Words for QueuePair::explain() that more than one device needs.
+namespace cause {
+inline constexpr char kBadKey[] = "the peer's RDMA had a wrong key, range or right";
+inline constexpr char kBadRead[] =
+    "the peer sent more RDMA reads than max_rdma_read_in, or a misaligned atomic";
+inline constexpr char kProtocol[] = "the peer broke the protocol";
+inline constexpr char kPeerBroke[] = "the peer broke the connection off; its side knows why";
+inline constexpr char kStalled[] = "nothing moved for dead_peer_s while it was opening or closing";
+}  // namespace cause
+
 /// One connection. Its device owns it, and may keep it for a while after the queue pair has gone.
 /// The link ends when it calls QueuePair::ended(), or in abort(); after either, neither side
 /// calls the other, and the link touches no memory of the program's.
@@ -89,6 +101,13 @@ inline constexpr base::Duration kReceiveGrace = std::chrono::milliseconds(500);
 /// An iWARP initiator that has promised no first frame is surely ready for ours by then.
 inline constexpr base::Duration kInitiatorsHeadStart = std::chrono::milliseconds(500);
 
+/// A process of this host, as the kernel names it.
+struct LocalPeer {
+  uid_t user;
+  pid_t process = 0;
+  uint64_t socket = 0;  // The inode by which to look for the process, if that is not known.
+};
+
 /// A peer's request to connect. Destroying it unanswered makes the peer see kRefused.
 /// It outlives its listener, and stays valid if the peer gives up.
 class ConnectRequest {
@@ -99,6 +118,7 @@ class ConnectRequest {
   virtual Bytes private_data() const noexcept = 0;
   /// The name of its device, as in Capabilities.
   virtual std::string_view device_name() const noexcept = 0;
+  virtual std::optional<LocalPeer> local_peer() { return std::nullopt; }
   /// Whether the peer is known to have given up.
   virtual bool withdrawn() noexcept { return false; }
 
@@ -140,6 +160,7 @@ struct Fact {
 /// What an adapter can do is the least that its devices can.
 struct Capabilities {
   const char* name = "";
+  stats::Path path = stats::Path::kNone;
   uint32_t max_private_data = 248;
   uint32_t max_queue_depth = 1U << 20;
   uint32_t max_shared_queue_depth = 1U << 20;

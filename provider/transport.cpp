@@ -6,6 +6,7 @@
 #include "base/random.hpp"
 #include "provider/adapter.hpp"
 #include "provider/datagram/endpoint.hpp"
+#include "provider/tavor/queue_pair.hpp"
 
 namespace provider {
 
@@ -68,6 +69,7 @@ Listeners Transport::listen_on_kernels_pick(Acceptor& acceptor) {
 bool Transport::connect(tavor::QueuePair& queue_pair, const base::Address& remote,
                         Bytes private_data, size_t skipped) {
   return std::ranges::any_of(std::span(devices_).subspan(skipped), [&](const auto& device) {
+    queue_pair.record().connection.path = device->capabilities().path;
     return device->connect(queue_pair, remote, private_data);
   });
 }

@@ -39,6 +39,7 @@ struct Receives {
   uint32_t waiting;
   uint32_t lent;  // To a device.
   uint64_t taken;
+  uint64_t room;  // Of all that were posted.
   uint32_t capacity;
   uint32_t lowest;  // That a message has left.
   uint64_t ran_dry;
@@ -65,7 +66,7 @@ enum class State : uint8_t {
 
 enum class Path : uint8_t { kNone, kShm, kTcp, kVerbs };
 
-/// Why a connection is on TCP.
+/// Why a connection is not on a faster path.
 enum class Detour : uint8_t {
   kNone,
   kOtherHost,
@@ -75,6 +76,7 @@ enum class Detour : uint8_t {
   kNoMemoryFile,
   kPeerRefused,
   kPeerChose,
+  kVerbsAdapter,
 };
 
 /// What a connection is, from its connect or accept on.
@@ -93,10 +95,11 @@ struct alignas(kLine) Endpoint {
   Requests requests;
   uint64_t sent_bytes;  // Sends are not counted: they are the posts that are nothing else.
   Tally received;
-  base::Time moved_at;   // When something last finished or arrived, or the state changed.
+  base::Time moved_at;  // When something last finished or arrived, or the state changed.
+  uint8_t last_flags;   // The DAT_COMPLETION_FLAGS of the latest request, among others.
+
   base::Time parked_at;  // Since when a message has waited for a receive; 0 if none does.
   Receives receives;     // Unless it has an SRQ.
-  uint64_t receive_room;
 
   Tally writes;
   Tally immediate_writes;
@@ -157,6 +160,7 @@ struct alignas(kLine) ServicePoint {
 struct Ending {
   Number endpoint;
   uint8_t failed;
+  uint8_t broke;  // After it was established.
   base::Time at;
   Connection connection;
   std::array<char, 112> cause;
@@ -166,16 +170,15 @@ struct Ending {
 enum class Event : uint8_t {
   kAccept,
   kReject,
-  kRequest,
   kListenOnAny,
   kConnect,
   kEstablishedActive,
   kEstablishedPassive,
   kRejected,
   kRefused,
-  kTimedOut,
+  kUnanswered,
   kBroken,
-  kAsyncError,
+  kAsync,
   kCount,
 };
 
@@ -207,12 +210,13 @@ struct alignas(kLine) Ia {
 /// As many of each as an IA can have. The file is sparse: only records in use take memory.
 struct Sheet {
   static constexpr size_t kMost = 1 << 16;
+  static constexpr size_t kMostServicePoints = 2 * kMost;
 
   Ia ia;
   std::array<Endpoint, kMost> endpoints;
   std::array<Srq, kMost> srqs;
   std::array<Evd, kMost> evds;
-  std::array<ServicePoint, 2 * kMost> service_points;
+  std::array<ServicePoint, kMostServicePoints> service_points;
 };
 
 }  // namespace stats

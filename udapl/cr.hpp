@@ -18,6 +18,7 @@ class Cr final : public Object<Cr, DAT_HANDLE_TYPE_CR>, public base::ListHook<Se
   void forget_origin() noexcept { origin_ = nullptr; }
   provider::Service service() const noexcept { return service_; }
   DAT_CR_PARAM query() noexcept;
+  std::optional<provider::LocalPeer> local_peer() const { return request_->local_peer(); }
 
   // After any of these has succeeded, all that is left is to destroy the CR.
   /// Called with no lock, since the endpoint may be in another lane.

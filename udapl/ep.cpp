@@ -1,8 +1,6 @@
 // An endpoint's set-up: what it is attached to, its attributes and its watermarks.
 #include "udapl/ep.hpp"
 
-#include <charconv>
-
 #include "udapl/ep_attributes.hpp"
 
 namespace udapl {
@@ -74,9 +72,18 @@ Ep::Ep(Ia& ia, provider::Transport& transport, const Setup& setup, Srq* srq)
                   srq ? &srq->queue() : nullptr),
       timer_(lane().timers(), [this] { enforce_watermarks(); }) {
   apply(setup);
+  set_state(DAT_EP_STATE_UNCONNECTED);
   if (srq) {
+    record_->srq = srq->record().number;
     set_watermarks(static_cast<DAT_COUNT>(or_else(attributes_.srq_soft_hw, UINT32_MAX)),
                    static_cast<DAT_COUNT>(or_else(attributes_.max_recv_dtos, UINT32_MAX)));
+  }
+}
+
+Ep::~Ep() {
+  if (queue_pair_.link() && service_ != provider::Service::kDatagram) {
+    set_state(DAT_EP_STATE_DISCONNECTED);
+    record_end(DAT_CONNECTION_EVENT_DISCONNECTED, "the endpoint was freed");
   }
 }
 
@@ -95,6 +102,8 @@ void Ep::apply(const Setup& setup) noexcept {
   domain_id_ = pz_ ? pz_->domain().id : 0;
   receive_stream_ = Evd::Stream(setup.receive_evd, receive_mode(a));
   request_stream_ = Evd::Stream(setup.request_evd, request_mode(a));
+  record_->receive_evd = setup.receive_evd ? setup.receive_evd->record().number : 0;
+  record_->request_evd = setup.request_evd ? setup.request_evd->record().number : 0;
   connect_evd_ = Use(setup.connect_evd);
   connect_evd_handle_ = setup.connect_evd_handle;
 
@@ -119,20 +128,6 @@ void Ep::apply(const Setup& setup) noexcept {
       .solicited_only = receive_stream_.mode() == Notify::kSender,
       .unreliable = !reliable,
   });
-}
-
-DAT_COUNT Ep::name_attributes() noexcept {
-  DAT_COUNT count = 0;
-  const auto add = [&](const char* name, const char* value) {
-    named_attributes_[count++] = {name, value};
-  };
-  if (!queue_pair_.reports_remote_access) add("reports_remote_access", "no");
-  if (service_ == provider::Service::kUnreliableConnected) add("service", "uc");
-  if (service_ != provider::Service::kReliable && ia().can().counts_drops) {
-    *std::to_chars(dropped_text_.data(), &dropped_text_.back(), queue_pair_.dropped()).ptr = '\0';
-    add("dropped_messages", dropped_text_.data());
-  }
-  return count;
 }
 
 DAT_EP_PARAM Ep::query() noexcept {

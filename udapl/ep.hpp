@@ -1,4 +1,5 @@
-// An endpoint. Its set-up is in ep.cpp, its states in ep_connection.cpp, its posts in ep_post.hpp.
+// An endpoint. Its set-up is in ep.cpp, its states in ep_connection.cpp, its posts in ep_post.hpp,
+// and what it tells of itself in ep_record.cpp.
 #pragma once
 
 #include "provider/tavor/queue_pair.hpp"
@@ -42,6 +43,7 @@ class Ep final : public Object<Ep, DAT_HANDLE_TYPE_EP>,
   };
 
   Ep(Ia& ia, provider::Transport& transport, const Setup& setup, Srq* srq);
+  ~Ep() override;
 
   stats::Endpoint& record() const noexcept { return queue_pair_.record(); }
   Pz* pz() const noexcept { return pz_.get(); }
@@ -69,7 +71,7 @@ class Ep final : public Object<Ep, DAT_HANDLE_TYPE_EP>,
     return {remote_, remote_qualifier_, timeout};
   }
   /// For service points: moves between the states before an accept.
-  void set_aside(DAT_EP_STATE state) noexcept { state_ = state; }
+  void set_aside(DAT_EP_STATE state) noexcept { set_state(state); }
   void note_request(const provider::ConnectRequest& request, DAT_CONN_QUAL qualifier) noexcept;
   bool can_connect() const noexcept { return pz_ && connect_evd_; }
   bool takes_a_peer() const noexcept { return state_ == DAT_EP_STATE_UNCONNECTED || address_book_; }
@@ -99,6 +101,9 @@ class Ep final : public Object<Ep, DAT_HANDLE_TYPE_EP>,
                            DAT_COMPLETION_FLAGS flags, Amend amend = {}) noexcept;
   DAT_RETURN post_receive(Iov iov, DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags) noexcept;
 
+  /// What its counters stood at when the program last reset them.
+  std::vector<uint64_t> counter_zeros;
+
  private:
   /// What a post of one kind may ask for.
   struct TransferLimit {
@@ -108,6 +113,10 @@ class Ep final : public Object<Ep, DAT_HANDLE_TYPE_EP>,
 
   Setup setup() const noexcept;
   void apply(const Setup& setup) noexcept;
+
+  // ep_record.cpp
+  void set_state(DAT_EP_STATE state) noexcept;
+  void record_end(DAT_EVENT_NUMBER event, const char* cause) noexcept;
   DAT_COUNT name_attributes() noexcept;
 
   void established(provider::Bytes private_data) noexcept override;
@@ -117,7 +126,7 @@ class Ep final : public Object<Ep, DAT_HANDLE_TYPE_EP>,
   void call_failed(DAT_EVENT_NUMBER event, const char* cause) noexcept override {
     finish(event, cause);
   }
-  void finish(DAT_EVENT_NUMBER event, const char* cause = nullptr) noexcept;
+  void finish(DAT_EVENT_NUMBER event, const char* cause) noexcept;
   void keep_private_data(provider::Bytes private_data) noexcept;
   void post_connection_event(DAT_EVENT_NUMBER event, DAT_COUNT private_data_size) noexcept;
 
@@ -152,13 +161,14 @@ class Ep final : public Object<Ep, DAT_HANDLE_TYPE_EP>,
   base::Address remote_;
   DAT_CONN_QUAL remote_qualifier_ = 0;
   DAT_CONN_QUAL accepted_on_ = 0;  // 0 on the active side.
+  const char* end_cause_ = nullptr;
   Caller caller_{*this, queue_pair_};
   progress::Timer timer_;  // Enforces the hard watermark.
   // The request's until it is accepted or rejected, then the answer's.
   size_t private_data_size_ = 0;
   alignas(8) PrivateDataRoom private_data_;
 
-  std::array<DAT_NAMED_ATTR, 3> named_attributes_{};  // What the latest query points to.
+  std::array<DAT_NAMED_ATTR, 6> named_attributes_{};  // What the latest query points to.
   std::array<char, 21> dropped_text_{};
   std::shared_ptr<AddressBook>
       address_book_;  // Shared with nobody, but DAT 1.2 cannot destroy one.

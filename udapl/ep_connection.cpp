@@ -12,6 +12,7 @@ using provider::Preface;
 using provider::Service;
 
 constexpr int kPollsBeforeDisconnect = 64;
+constexpr char kWeDisconnected[] = "this side disconnected";
 
 }  // namespace
 
@@ -42,6 +43,8 @@ DAT_RETURN Ep::connect(const Destination& destination, provider::Bytes private_d
   if (!takes_a_peer()) return wrong_state();
   if (!pz_) return error(DAT_INVALID_STATE, DAT_INVALID_STATE_EP_NOTREADY);
   if (!connect_evd_) return bad_handle(DAT_INVALID_HANDLE_EVD_CONN);
+  ++record_->connects;
+  ia().sheet().count(stats::Event::kConnect);
   if constexpr (abi::kHasUnreliableServices) {
     if (service_ == Service::kDatagram) return ask_for_address(destination, private_data);
   }
@@ -49,11 +52,11 @@ DAT_RETURN Ep::connect(const Destination& destination, provider::Bytes private_d
   remote_ = destination.listener();
   remote_qualifier_ = destination.qualifier;
   accepted_on_ = 0;
-  state_ = DAT_EP_STATE_ACTIVE_CONNECTION_PENDING;
+  set_state(DAT_EP_STATE_ACTIVE_CONNECTION_PENDING);
   try {
     caller_.start(destination, Preface{service_}.put_before(private_data, private_data_));
   } catch (const std::exception&) {
-    state_ = DAT_EP_STATE_UNCONNECTED;
+    set_state(DAT_EP_STATE_UNCONNECTED);
     throw;
   }
   return DAT_SUCCESS;
@@ -73,12 +76,14 @@ void Ep::accept(provider::ConnectRequest& request, DAT_CONN_QUAL qualifier,
   note_request(request, qualifier);
   PrivateDataRoom answer;
   private_data = Preface{service_}.put_before(private_data, answer);
-  const DAT_EP_STATE before = std::exchange(state_, DAT_EP_STATE_COMPLETION_PENDING);
+  provider::Device& device = queue_pair_.transport().device(request.device_name());
+  record_->connection.path = device.capabilities().path;
+  const DAT_EP_STATE before = state_;
+  set_state(DAT_EP_STATE_COMPLETION_PENDING);
   try {
-    request.accept(queue_pair_.transport().device(request.device_name()), queue_pair_,
-                   private_data);
+    request.accept(device, queue_pair_, private_data);
   } catch (const std::exception&) {
-    state_ = before;
+    set_state(before);
     throw;
   }
 }
@@ -94,7 +99,9 @@ void Ep::established(provider::Bytes private_data) noexcept {
     return caller_.refuse_answer();
   }
   caller_.stop();
-  state_ = DAT_EP_STATE_CONNECTED;
+  ia().sheet().count(accepted_on_ != 0 ? stats::Event::kEstablishedPassive
+                                       : stats::Event::kEstablishedActive);
+  set_state(DAT_EP_STATE_CONNECTED);
   keep_private_data(private_data);
   post_connection_event(DAT_CONNECTION_EVENT_ESTABLISHED,
                         static_cast<DAT_COUNT>(private_data_size_));
@@ -108,25 +115,30 @@ void Ep::ended(Outcome outcome) noexcept {
     return finish(DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR, "the peer gave up");
   }
   if (state_ == DAT_EP_STATE_ACTIVE_CONNECTION_PENDING) return caller_.ended(outcome);
-  outcome == Outcome::kDisconnected
-      ? finish(DAT_CONNECTION_EVENT_DISCONNECTED)
-      : finish(DAT_CONNECTION_EVENT_BROKEN, "a transfer or the peer failed");
+  if (outcome == Outcome::kDisconnected) {
+    const bool asked = state_ == DAT_EP_STATE_DISCONNECT_PENDING;
+    return finish(DAT_CONNECTION_EVENT_DISCONNECTED,
+                  asked ? kWeDisconnected : "the peer disconnected");
+  }
+  const char* cause = queue_pair_.cause_of_end();
+  finish(DAT_CONNECTION_EVENT_BROKEN, cause ? cause : "the peer or the network failed");
 }
 
 DAT_RETURN Ep::disconnect(bool graceful) noexcept {
   if (service_ == Service::kDatagram) return DAT_SUCCESS;
   if (state_ == DAT_EP_STATE_UNCONNECTED || is_spoken_for()) return wrong_state();
+  ++record_->disconnects;
   // Messages that have arrived belong in the receives that are about to be flushed.
   for (int polls = 0; state_ == DAT_EP_STATE_CONNECTED && polls < kPollsBeforeDisconnect; ++polls) {
     if (!lane().poll()) break;
   }
   if (graceful && state_ == DAT_EP_STATE_CONNECTED) {
-    state_ = DAT_EP_STATE_DISCONNECT_PENDING;
+    set_state(DAT_EP_STATE_DISCONNECT_PENDING);
     queue_pair_.link()->finish();
   } else if (state_ != DAT_EP_STATE_DISCONNECTED &&
              !(graceful && state_ == DAT_EP_STATE_DISCONNECT_PENDING)) {
     queue_pair_.abort(Outcome::kDisconnected);
-    finish(DAT_CONNECTION_EVENT_DISCONNECTED);
+    finish(DAT_CONNECTION_EVENT_DISCONNECTED, kWeDisconnected);
   }
   return DAT_SUCCESS;
 }
@@ -135,21 +147,22 @@ DAT_RETURN Ep::reset() {
   if (state_ == DAT_EP_STATE_UNCONNECTED) return DAT_SUCCESS;
   if (state_ != DAT_EP_STATE_DISCONNECTED) return wrong_state();
   queue_pair_.reset();
-  state_ = DAT_EP_STATE_UNCONNECTED;
+  set_state(DAT_EP_STATE_UNCONNECTED);
   has_posted_receive_ = false;
   accepted_on_ = 0;
   return DAT_SUCCESS;
 }
 
 void Ep::finish(DAT_EVENT_NUMBER event, const char* cause) noexcept {
-  if (cause) {
+  if (event != DAT_CONNECTION_EVENT_DISCONNECTED) {
     base::log(base::Log::kError, "connection with %s failed: %s", remote_.text().data(), cause);
   }
   caller_.stop();
   timer_.stop();
   const bool was_connected =
       state_ == DAT_EP_STATE_CONNECTED || state_ == DAT_EP_STATE_DISCONNECT_PENDING;
-  state_ = DAT_EP_STATE_DISCONNECTED;
+  set_state(DAT_EP_STATE_DISCONNECTED);
+  record_end(event, cause);
   queue_pair_.flush();
   if (abi::kReportsEndOnSrq && srq_ && was_connected) {
     ia().post_async(lane(), DAT_ASYNC_ERROR_EP_BROKEN, handle(), DAT_EP_OTHER_ERROR);

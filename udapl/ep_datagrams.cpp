@@ -12,7 +12,7 @@ void Ep::exchange_addresses(DAT_EP_STATE pending, Begin begin) {
   auto book = std::make_shared<AddressBook>(queue_pair_, handle(), *connect_evd_.get());
   begin(*book);
   address_book_ = std::move(book);
-  state_ = pending;
+  set_state(pending);
 }
 
 DAT_RETURN Ep::ask_for_address(const Destination& destination, provider::Bytes private_data) {

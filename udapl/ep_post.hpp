@@ -46,6 +46,7 @@ inline DAT_RETURN Ep::begin_request(DAT_COMPLETION_FLAGS flags, int flags_positi
 
 inline void Ep::post_request(tavor::Entry& entry, tavor::Cookie cookie) noexcept {
   count_request(record(), entry);
+  record().last_flags = entry.flags;
   UDAPL_TRACE(post, cookie.handle, cookie.value, entry.opcode, entry.length);
   queue_pair_.requests().post(entry);
   entry.cookie = cookie;

@@ -93,6 +93,9 @@ class Evd final : public Object<Evd, DAT_HANDLE_TYPE_EVD>,
   void set_enabled(bool enabled) noexcept;
   bool triggers_cno() const noexcept { return cno_ && enabled_ && !waiter_; }
 
+  /// What its counters stood at when the program last reset them.
+  std::vector<uint64_t> counter_zeros;
+
  private:
   struct Blocked : progress::Waiter {
     Blocked(int cancel_state, uint32_t count) noexcept : Waiter(cancel_state), threshold(count) {}

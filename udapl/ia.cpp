@@ -135,6 +135,7 @@ void Ia::at_async_evd(const progress::Lane& held, Action action) noexcept {
 void Ia::post_async(progress::Lane& held, DAT_EVENT_NUMBER number, DAT_HANDLE subject,
                     DAT_COUNT reason) noexcept {
   if (subject == async_evd_handle_) return;  // It is full.
+  sheet_.count(stats::Event::kAsync);
   at_async_evd(held, [&] {
     async_evd_->post(number, {.asynch_error_event_data = {subject, reason}});
   });

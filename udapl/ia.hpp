@@ -80,6 +80,9 @@ class Ia final : public Handled<Ia, DAT_HANDLE_TYPE_IA> {
   DAT_IA_ATTR attributes() noexcept;
   DAT_PROVIDER_ATTR provider_attributes() const noexcept;
 
+  /// What its counters stood at when the program last reset them.
+  std::vector<uint64_t> counter_zeros;
+
  private:
   friend Child;
 

@@ -25,6 +25,7 @@ inline constexpr DAT_RETURN kQueueFull = error(DAT_INSUFFICIENT_RESOURCES, DAT_R
   entry->cookie.value = cookie.as_64;
   entry->length = static_cast<uint32_t>(std::min<uint64_t>(room, tavor::kMaxLength));
   entry->status = tavor::Status::kSuccess;
+  if constexpr (abi::kHasCounters) queue.levels().room += entry->length;
   UDAPL_TRACE(post_receive, cookie.as_64, entry->length);
   queue.post(*entry);
   return DAT_SUCCESS;

@@ -18,9 +18,13 @@ ServicePoint::ServicePoint(Child& object, Evd& evd, DAT_CONN_QUAL qualifier, boo
       evd_handle_(evd.handle()),
       makes_eps_(makes_eps),
       object_(object),
+      record_(object.ia().sheet()),
       timer_(object.lane().timers(), [this] { evd_ ? deliver_waiting() : free_port(); }),
       listeners_(object.transport().listen(port_of(qualifier), *this)),
-      qualifier_(qualifier != 0 ? qualifier : listeners_.front()->port()) {}
+      qualifier_(qualifier != 0 ? qualifier : listeners_.front()->port()) {
+  record_->evd = evd.record().number;
+  record_->qualifier = qualifier_;
+}
 
 ServicePoint::~ServicePoint() {
   for (Cr& cr : unanswered_) cr.forget_origin();
@@ -49,7 +53,7 @@ Evd& ServicePoint::ready_to_listen(Ia& ia, DAT_EVD_HANDLE evd_handle) {
 }
 
 bool ServicePoint::has_room() const noexcept {
-  return evd_ && !evd_->full() && unanswered_count_ < evd_->length();
+  return evd_ && !evd_->full() && record_->unanswered < evd_->length();
 }
 
 void ServicePoint::requested(std::unique_ptr<provider::ConnectRequest> request) noexcept {
@@ -62,6 +66,7 @@ void ServicePoint::requested(std::unique_ptr<provider::ConnectRequest> request) 
     return request->defer();
   }
   waiting_.back() = std::move(request);
+  ++record_->queued;
   if (waiting_.size() > 1) return;
   pause(true);
   timer_.start(kLookInterval);
@@ -75,6 +80,7 @@ void ServicePoint::deliver_waiting() noexcept {
       deliver(std::move(waiting_.front()));
     }
     waiting_.pop_front();
+    --record_->queued;
   }
   pause(false);
 }
@@ -84,7 +90,8 @@ void ServicePoint::deliver(std::unique_ptr<provider::ConnectRequest> request) no
     Ia& ia = object_.ia();
     Cr* cr = new Cr(ia, *this, std::move(request), reserved_, makes_eps_);
     unanswered_.push_back(*cr);
-    ++unanswered_count_;
+    ++record_->requests;
+    if (record_->unanswered++ == 0) record_->answered_at = base::coarse_now();
     const DAT_CR_ARRIVAL_EVENT_DATA arrival{{own_handle()}, ia.address(), qualifier_, cr->handle()};
     evd_->post(abi::request_event(cr->service()), {.cr_arrival_event_data = arrival},
                abi::request_extension(cr->service()));
@@ -96,7 +103,8 @@ void ServicePoint::deliver(std::unique_ptr<provider::ConnectRequest> request) no
 
 void ServicePoint::answered(Cr& cr) noexcept {
   cr.base::ListHook<ServicePoint>::unlink();
-  --unanswered_count_;
+  --record_->unanswered;
+  record_->answered_at = base::coarse_now();
   if (!waiting_.empty()) timer_.start({});
 }
 
@@ -110,12 +118,14 @@ void ServicePoint::refuse(const char* cause) const noexcept {
 
 void ServicePoint::retire() noexcept {
   evd_ = {};
+  record_->evd = 0;
   timer_.start({});  // A listener cannot be destroyed while it delivers.
 }
 
 void ServicePoint::free_port() noexcept {
   listeners_.clear();
   waiting_.clear();
+  record_->queued = 0;
 }
 
 Rsp::Rsp(Evd& evd, DAT_CONN_QUAL qualifier, Ep* ep)

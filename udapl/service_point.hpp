@@ -20,6 +20,7 @@ class ServicePoint : public provider::Acceptor {
   void requested(std::unique_ptr<provider::ConnectRequest> request) noexcept final;
 
   Child& object() const noexcept { return object_; }
+  stats::ServicePoint& record() const noexcept { return *record_; }
   DAT_CONN_QUAL qualifier() const noexcept { return qualifier_; }
   /// One of its CRs is going.
   void answered(Cr& cr) noexcept;
@@ -49,7 +50,7 @@ class ServicePoint : public provider::Acceptor {
 
   Child& object_;
   base::List<Cr, ServicePoint> unanswered_;
-  uint32_t unanswered_count_ = 0;
+  Sheet::Row<stats::ServicePoint> record_;
   std::list<std::unique_ptr<provider::ConnectRequest>> waiting_;
   progress::Timer timer_;
   provider::Listeners listeners_;

@@ -88,6 +88,7 @@ void Connection::transfer() noexcept {
   if (!receive()) return;
   device_.lane().note_copied(receiver_.bytes_read() - read_before);
   device_.poller().note_traffic(*this);
+  stream_.queue_pair.note_progress();
   // What came may have been a read, or the response that a request waited for.
   const bool waiting = !framer_.idle() || !stream_.queue_pair.requests().idle();
   if (waiting && sender_.state() <= Sender::State::kTransmitting) send();
@@ -111,6 +112,7 @@ void Connection::send() noexcept {
   must_send_ = sender_.state() == Sender::State::kBusy;
   hung_up_ |= !stream_.socket.can_send();
   if (!sent) return;
+  stream_.queue_pair.note_progress();
   in_flight_ = true;
   sent_at_ = base::Clock::now();
   set_timer(sent_at_);

@@ -1,5 +1,6 @@
 // How a connection starts, what its timer does, and how it ends. Lifecycle decides when.
 #include "base/log.hpp"
+#include "provider/iwarp/causes.hpp"
 #include "provider/iwarp/connection.hpp"
 
 namespace iwarp {
@@ -199,6 +200,8 @@ void Connection::end(Outcome outcome) noexcept {
     base::log(base::Log::kError, "a TCP connection has failed: %m");
   }
   tavor::QueuePair& queue_pair = stream_.queue_pair;
+  if (outcome == Outcome::kBroken)
+    queue_pair.explain(cause_of_end(stream_, lifecycle_.timed_out()));
   close(outcome);
   queue_pair.ended(outcome);
 }

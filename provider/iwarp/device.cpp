@@ -3,6 +3,7 @@
 #include "provider/datagram/soft_endpoint.hpp"
 #include "provider/iwarp/connector.hpp"
 #include "provider/iwarp/listener.hpp"
+#include "provider/tavor/queue_pair.hpp"
 
 namespace iwarp {
 
@@ -12,12 +13,22 @@ std::unique_ptr<provider::Listener> Device::listen(uint16_t port, provider::Acce
 
 bool Device::connect(tavor::QueuePair& queue_pair, const base::Address& remote,
                      Bytes private_data) {
+  note_detour(queue_pair, remote, queue_pair.record().connection.detour);
   start_connect(*this, queue_pair, remote, private_data);
   return true;
 }
 
 std::unique_ptr<datagram::Endpoint> Device::make_datagram_endpoint(tavor::QueuePair& queue_pair) {
   return std::make_unique<datagram::SoftEndpoint>(queue_pair, datagram_socket().port());
+}
+
+void Device::note_detour(tavor::QueuePair& queue_pair, const base::Address& peer,
+                         stats::Detour on_this_host) const noexcept {
+  stats::Connection& connection = queue_pair.record().connection;
+  connection.peer_pid = 0;
+  connection.detour = !is_this_host(peer)                ? stats::Detour::kOtherHost
+                      : transport_.devices().size() == 1 ? stats::Detour::kShmOff
+                                                         : on_this_host;
 }
 
 // TCP's own checksum misses too much, but bytes that never leave the host cross no wire.

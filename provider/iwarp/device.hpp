@@ -24,7 +24,7 @@ class Device final : public provider::Device {
   ~Device() override { base::delete_all(lingering_); }
 
   provider::Capabilities capabilities() const noexcept override {
-    return {.name = "iwarp", .mtu = datagram::kMtu};
+    return {.name = "iwarp", .path = stats::Path::kTcp, .mtu = datagram::kMtu};
   }
   std::unique_ptr<provider::Listener> listen(uint16_t port, provider::Acceptor& acceptor) override;
   bool connect(tavor::QueuePair& queue_pair, const base::Address& remote,
@@ -40,6 +40,9 @@ class Device final : public provider::Device {
   std::chrono::seconds dead_peer_time() const noexcept {
     return transport_.settings().dead_peer_time();
   }
+  /// Records why a connection takes TCP: `on_this_host`, unless there is a plainer reason.
+  void note_detour(tavor::QueuePair& queue_pair, const base::Address& peer,
+                   stats::Detour on_this_host) const noexcept;
   bool wants_crc(const base::Address& peer) const noexcept;
   Poller& poller() noexcept { return poller_; }
   Pool& pool() noexcept { return pool_; }

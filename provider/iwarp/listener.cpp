@@ -1,6 +1,7 @@
 #include "provider/iwarp/listener.hpp"
 
 #include "base/log.hpp"
+#include "base/process.hpp"
 #include "provider/iwarp/connection.hpp"
 #include "provider/iwarp/port_mapper.hpp"
 #include "provider/iwarp/startup_reader.hpp"
@@ -26,10 +27,17 @@ struct Request final : provider::ConnectRequest {
   Address remote() const noexcept override { return address; }
   Bytes private_data() const noexcept override { return reader.frame().private_data; }
   std::string_view device_name() const noexcept override { return "iwarp"; }
+  std::optional<provider::LocalPeer> local_peer() override {
+    const auto owner = base::owner_of_socket(address, socket.local());
+    // Once ours is closed, another connection can have the same addresses.
+    if (!owner || withdrawn()) return std::nullopt;
+    return provider::LocalPeer{.user = owner->user, .socket = owner->inode};
+  }
   bool withdrawn() noexcept override { return !socket.status().established; }
 
   void accept(provider::Device& lanes_device, tavor::QueuePair& queue_pair, Bytes data) override {
     auto& device = static_cast<Device&>(lanes_device);
+    device.note_detour(queue_pair, address, stats::Detour::kPeerChose);
     const StartupFrame request = reader.frame();
     StartupFrame reply = make_reply(request, device.wants_crc(address));
     reply.private_data = data;

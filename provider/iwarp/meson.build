@@ -9,6 +9,7 @@ iwarp_wire_sources = files(
 
 iwarp_sources = iwarp_wire_sources + files(
   'batch.cpp',
+  'causes.cpp',
   'connection.cpp',
   'connection_states.cpp',
   'connector.cpp',

@@ -111,8 +111,10 @@ void Channel::wind_up() noexcept {
   for (uint32_t rounds = 0; rounds < kSlots && in_.has_record() && work(); ++rounds) {
   }
   const bool orderly = state_ == State::kHungUp && theirs_.control.closed && !in_.has_record();
+  const char* cause = state_ == State::kHungUp ? "the peer's process ended without disconnecting"
+                                               : provider::cause::kProtocol;
   for (Link* link : links_) {
-    if (link) link->peer_left(orderly ? Outcome::kDisconnected : Outcome::kBroken);
+    if (link) link->peer_left(orderly ? Outcome::kDisconnected : Outcome::kBroken, cause);
   }
   while (!requests_.empty()) requests_.front().withdraw();
   // The peer may only have lacked the resources for the channel. If it is gone, the next try tells.

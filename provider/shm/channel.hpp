@@ -25,6 +25,9 @@ class Channel : public base::ListHook<Poller> {
   ~Channel();
 
   LaneId peer() const noexcept { return peer_; }
+  pid_t peer_process() const noexcept { return peer_process_; }
+  /// Of both sides.
+  uid_t user() const noexcept { return user_; }
   const base::Address& peer_address() const noexcept { return peer_address_; }
 
   // ---- For the poller

@@ -25,8 +25,14 @@ Connector::~Connector() { device_.connectors().erase(token_); }
 
 void Connector::channel_ready(Channel& channel) noexcept {
   channel_ = &channel;
+  queue_pair_.record().connection.peer_pid = channel.peer_process();
   channel.add(*this, remote_);
   channel.post(request_);
+}
+
+void Connector::no_channel(Outcome outcome) noexcept {
+  if (outcome == Outcome::kNextDevice) queue_pair_.record().connection.detour = device_.detour;
+  end(outcome);
 }
 
 void Connector::abort(Outcome /*outcome*/) noexcept {

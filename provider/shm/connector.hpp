@@ -23,7 +23,7 @@ class Connector final : public provider::Link,
   void abort(provider::Outcome outcome) noexcept override;
 
   void channel_ready(Channel& channel) noexcept override;
-  void no_channel(provider::Outcome outcome) noexcept override { end(outcome); }
+  void no_channel(provider::Outcome outcome) noexcept override;
 
   /// Destroys it, and gives its queue pair to the caller.
   tavor::QueuePair& release() noexcept;

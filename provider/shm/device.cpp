@@ -33,8 +33,10 @@ bool Device::connect(tavor::QueuePair& queue_pair, const base::Address& remote,
   Dialler* dialler = nullptr;
   if (known == channels_.end()) {
     dialler = Dialler::for_name(*this, socket_name(remote));
-    if (!dialler) return false;
   }
+  const bool is_possible = dialler || known != channels_.end();
+  queue_pair.record().connection.detour = is_possible ? stats::Detour::kNone : detour;
+  if (!is_possible) return false;
   if (!own_socket_) own_socket_.emplace(*this, socket_name(id_));
   auto* connector = new Connector(*this, queue_pair, ++tokens_, remote, private_data);
   dialler ? dialler->add(*connector) : connector->channel_ready(**known);

@@ -24,7 +24,7 @@ class Device final : public provider::Device {
   ~Device() override;
 
   provider::Capabilities capabilities() const noexcept override {
-    return {.name = kName, .mtu = datagram::kMtu};
+    return {.name = kName, .path = stats::Path::kShm, .mtu = datagram::kMtu};
   }
   std::unique_ptr<provider::Listener> listen(uint16_t port, provider::Acceptor& acceptor) override;
   bool connect(tavor::QueuePair& queue_pair, const base::Address& remote,
@@ -59,6 +59,9 @@ class Device final : public provider::Device {
   /// Drops lost channels and buried links. Not from inside either.
   void tidy() noexcept;
   void tidy_soon() noexcept { untidy_ = true; }
+
+  /// Why the latest dialler to give up has found no shared memory.
+  stats::Detour detour = stats::Detour::kNone;
 
  private:
   bool untidy_ = false;

@@ -11,6 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using provider::Outcome;
+using stats::Detour;
 
 constexpr base::Duration kShortestPause = 1ms;
 constexpr base::Duration kLongestPause = 128ms;
@@ -47,7 +48,10 @@ Dialler* Dialler::for_name(Device& device, const std::string& name) {
 /// False if there is nobody to dial.
 bool Dialler::dial() {
   socket_ = shm::dial(name_);
-  if (!socket_ && errno != EAGAIN) return false;
+  if (!socket_ && errno != EAGAIN) {
+    device_.detour = errno == EACCES ? Detour::kOtherUser : Detour::kNoShmListener;
+    return false;
+  }
   if (!socket_) {
     retry_later();
     return true;
@@ -57,6 +61,7 @@ bool Dialler::dial() {
   try {
     send(device_, socket_, Message::Kind::kHello);
   } catch (const base::Error& error) {
+    device_.detour = Detour::kNoMemoryFile;
     if (rules_out_shared_memory(error.code)) return false;
     if (error.code != ECONNRESET) retry_later();  // After a hang-up a refusal may be there to read.
   }
@@ -71,6 +76,7 @@ void Dialler::take_answer() {
   std::optional<Message> answer = receive_message(socket_);
   if (!answer) return;
   if (answer->kind == Message::Kind::kRefusal || !answer->from_our_user) {
+    device_.detour = answer->from_our_user ? Detour::kPeerRefused : Detour::kOtherUser;
     return fail(Outcome::kNextDevice);
   }
   if (Channel* known = device_.channel_to(answer->lane)) return succeed(*known);
@@ -95,6 +101,7 @@ void Dialler::attempt(void (Dialler::*step)()) noexcept {
     (this->*step)();
   } catch (const base::Error& error) {
     if (error.code == ECONNRESET || error.code == EAGAIN) return retry_later();
+    device_.detour = Detour::kNoMemoryFile;
     fail(rules_out_shared_memory(error.code) ? Outcome::kNextDevice : Outcome::kRefused);
   } catch (const std::bad_alloc&) {
     fail(Outcome::kRefused);

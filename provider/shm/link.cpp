@@ -5,6 +5,7 @@
 namespace shm {
 namespace {
 
+namespace cause = provider::cause;
 using provider::Outcome;
 using tavor::QueuePair;
 using tavor::Status;
@@ -108,6 +109,7 @@ void Link::take_close(const Record& record) noexcept {
   if (state_ == State::kClosed) return dispose_if_done();
   if (theirs.outcome == Outcome::kDisconnected) return drain(Outcome::kDisconnected);
   if (is_open()) blame(theirs.culprit, theirs.status);
+  explain(cause::kPeerBroke);
   end({.outcome = Outcome::kBroken});
 }
 
@@ -124,14 +126,16 @@ void Link::blame(uint32_t number, Status status) noexcept {
   }
 }
 
-void Link::peer_left(Outcome outcome) noexcept {
+void Link::peer_left(Outcome outcome, const char* words) noexcept {
   leave_channel();
   if (!answer_.empty()) {
     // The caller may only have lacked the resources for this channel, and still be waiting.
     owed_ = bit(Kind::kAccept) | (state_ == State::kClosed ? bit(Kind::kClose) : 0);
     return no_channel(Outcome::kRefused);
   }
-  state_ >= State::kDraining ? dispose_if_done() : drain(outcome);
+  if (state_ >= State::kDraining) return dispose_if_done();
+  explain(words);
+  drain(outcome);
 }
 
 /// The peer was told that its sends were done, so they get to find their receives; unless the
@@ -186,8 +190,13 @@ void Link::on_timer() noexcept {
   } else {
     base::log(base::Log::kError, "a disconnect has made no progress for %u s",
               device_.transport().settings().dead_peer_s);
+    explain(cause::kStalled);
     end({.outcome = Outcome::kBroken});
   }
+}
+
+void Link::explain(const char* words) noexcept {
+  if (queue_pair_) queue_pair_->explain(words);
 }
 
 /// Ends for a reason of our own, which the queue pair and the peer both get to see.
@@ -204,11 +213,13 @@ void Link::fail(tavor::Entry& entry, Status status) noexcept {
 }
 
 void Link::refuse(uint32_t request, Status status) noexcept {
+  explain(status == Status::kRemoteAccess ? cause::kBadKey : cause::kBadRead);
   end({.outcome = Outcome::kBroken, .status = status, .culprit = request});
 }
 
 void Link::protocol_error(const char* what) noexcept {
   base::log(base::Log::kError, "a peer on this host sent %s", what);
+  explain(cause::kProtocol);
   end({.outcome = Outcome::kBroken});
 }
 

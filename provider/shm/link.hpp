@@ -55,7 +55,7 @@ class Link final : public provider::Link,
   void no_channel(provider::Outcome outcome) noexcept override;
   void open(tavor::QueuePair& queue_pair, provider::Bytes private_data) noexcept;
   /// The channel is going.
-  void peer_left(provider::Outcome outcome) noexcept;
+  void peer_left(provider::Outcome outcome, const char* words) noexcept;
 
   enum class Taken { kDone, kHeld, kNotYet };  // kHeld also stands for dropped.
   /// A request that must wait is held in the backlog if `may_hold`, and otherwise left alone.
@@ -104,6 +104,7 @@ class Link final : public provider::Link,
   uint32_t progress_mark() const noexcept;
   void on_timer() noexcept;
   void owe(Kind kind) noexcept;
+  void explain(const char* words) noexcept;
   void end(const Close& close) noexcept;
   void fail(tavor::Entry& entry, tavor::Status status) noexcept;
   void refuse(uint32_t request, tavor::Status status) noexcept;

@@ -103,6 +103,7 @@ bool Link::serve_write_immediate(const Record& request) noexcept {
   const auto [address, immediate, key] = request.target;
   if (!queue_pair_->claim_receive()) return false;
   if (!place_write(request, {address, request.length(), key})) return true;
+  queue_pair_->note_peer_write(request.length(), true);
   queue_pair_->came_with(tavor::Entry::kImmediate, immediate);
   received_offset_ = 0;
   queue_pair_->received(std::exchange(placed_offset_, 0) + request.length(),
@@ -172,7 +173,7 @@ void Link::take_response(const Record& record) noexcept {
     return fail(*read, Status::kLocalProtection);
   }
   response_offset_ += record.length();
-  if (record.length() < rest) return;
+  if (record.length() < rest) return queue_pair_->note_progress();
   response_offset_ = 0;
   queue_pair_->retire(*read);
   acknowledged();

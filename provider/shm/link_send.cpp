@@ -130,6 +130,7 @@ template <Kind kKind>
   spend_credit(space.length);
   device_.lane().note_copied(space.length);
   sent_offset_ = last ? 0 : sent_offset_ + space.length;
+  if (!last) queue_pair_->note_progress();
   if (last) issued(request, kind);
   return Step::kMoved;
 }

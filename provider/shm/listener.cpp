@@ -14,6 +14,7 @@ Listener::Listener(Device& device, uint16_t port, provider::Acceptor& acceptor)
 Request::Request(Channel& channel, const Setup& setup, provider::Bytes private_data)
     : channel_(&channel),
       caller_(channel.peer()),
+      peer_{channel.user(), channel.peer_process()},
       setup_(setup),
       remote_(channel.peer_address().with_port(setup.from_port)),
       private_data_(private_data.begin(), private_data.end()),
@@ -25,6 +26,7 @@ std::string_view Request::device_name() const noexcept { return Device::kName; }
 
 void Request::accept(provider::Device& device, tavor::QueuePair& queue_pair,
                      provider::Bytes private_data) {
+  queue_pair.record().connection.peer_pid = peer_.process;
   auto& lane = static_cast<Device&>(device);
   Channel* channel = lane.channel_to(caller_);
   Dialler* dialler =

@@ -32,6 +32,7 @@ class Request final : public provider::ConnectRequest, public base::ListHook<Cha
   base::Address remote() const noexcept override { return remote_; }
   provider::Bytes private_data() const noexcept override { return private_data_; }
   std::string_view device_name() const noexcept override;
+  std::optional<provider::LocalPeer> local_peer() override { return peer_; }
   bool withdrawn() noexcept override { return !channel_; }
   void accept(provider::Device& device, tavor::QueuePair& queue_pair,
               provider::Bytes private_data) override;
@@ -49,6 +50,7 @@ class Request final : public provider::ConnectRequest, public base::ListHook<Cha
  private:
   std::atomic<Channel*> channel_;  // accept() only tests it.
   const LaneId caller_;
+  const provider::LocalPeer peer_;
   const Setup setup_;
   const base::Address remote_;
   const std::vector<std::byte> private_data_;

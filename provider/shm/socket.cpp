@@ -140,7 +140,7 @@ Fd dial(const std::string& name) {
   // Only root can have become our user since it began to listen. We wait for nobody else's answer.
   const std::optional<uid_t> user = user_behind(socket);
   if (names_one_user(geteuid()) && (user == geteuid() || user == 0)) return socket;
-  errno = ECONNREFUSED;
+  errno = EACCES;
   return {};
 }
 

@@ -43,8 +43,8 @@ struct Message {
 base::Fd listen_at(const std::string& name);
 /// Empty, with errno set, if no caller waits or no descriptor is left.
 base::Fd accept_from(const base::Fd& listener) noexcept;
-/// Empty, with errno set: to EAGAIN if the listener's queue is full, and to ECONNREFUSED if nobody
-/// listens who could be our user.
+/// Empty, with errno set: to EAGAIN if the listener's queue is full, to ECONNREFUSED if nobody
+/// listens, and to EACCES if the listener cannot be our user.
 base::Fd dial(const std::string& name);
 /// Whether the peer of an accepted socket was our user when it dialled.
 bool was_dialled_by_our_user(const base::Fd& socket) noexcept;

@@ -11,6 +11,23 @@ void mark_flushed(Entry& entry) noexcept {
   entry.length = 0;
 }
 
+const char* cause_of(Status status) noexcept {
+  switch (status) {
+    case Status::kSuccess:
+    case Status::kFlushed: return nullptr;
+    case Status::kLocalLength: return "a message was longer than its receive";
+    case Status::kLocalProtection: return "the memory of a posted transfer was freed, or failed";
+    case Status::kRemoteAccess: return "the peer refused an RDMA for its key, range or rights";
+    case Status::kRemoteResponder:
+      return "the peer could not take a request: its receive was too short, or it allows no read";
+    case Status::kReceiverNotReady: return "the peer had no receive posted";
+    case Status::kTransport: return "the peer's adapter stopped answering";
+    case Status::kBadResponse: return provider::cause::kProtocol;
+    case Status::kBindFailed: return "the device refused an RMR bind";
+    default: return "the device refused a transfer";
+  }
+}
+
 }  // namespace
 
 QueuePair::QueuePair(provider::Transport& transport, Owner& owner, void* handle,
@@ -73,6 +90,7 @@ void QueuePair::configure(const Config& config) noexcept {
 void QueuePair::attach(provider::Link& link) noexcept {
   parked_.link = &link;
   reached_ = false;
+  cause_ = nullptr;
 }
 
 void QueuePair::detach() noexcept {
@@ -90,6 +108,14 @@ void QueuePair::established(provider::Bytes private_data, uint32_t peer_reads_in
 void QueuePair::ended(provider::Outcome outcome) noexcept {
   detach();
   owner_.ended(outcome);
+}
+
+const char* QueuePair::cause_of_end() noexcept {
+  const char* cause = has_claim() ? cause_of(receiving_->status) : nullptr;
+  const uint64_t unfinished = record().requests.posted - record().requests.finished;
+  for (uint32_t n = 0; !cause && n < unfinished; ++n)
+    cause = cause_of(requests_.unfinished(n).status);
+  return cause ? cause : cause_;
 }
 
 void QueuePair::abort(provider::Outcome outcome) noexcept {

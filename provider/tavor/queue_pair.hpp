@@ -83,6 +83,8 @@ class QueuePair {
   uint16_t local_port() const noexcept { return local_port_; }
   /// Whether the latest link has heard from the peer's host.
   bool has_reached_peer() const noexcept { return reached_; }
+  /// Why the latest link has ended, if a culprit or the link tells; else null. Ask before flush().
+  const char* cause_of_end() noexcept;
   /// Aborts the link, if there is one.
   void abort(provider::Outcome outcome) noexcept;
   /// Completes everything that is posted, with kFlushed unless it has been blamed.
@@ -110,6 +112,8 @@ class QueuePair {
     request.flags &= ~Entry::kSuppressed;
     request.length = 0;
   }
+  /// Says why the link is going to end, in words that last for ever.
+  void explain(const char* cause) noexcept { cause_ = cause; }
   /// Comes before every end as kRejected.
   void rejected(provider::Bytes private_data) noexcept { owner_.rejected(private_data); }
   void ended(provider::Outcome outcome) noexcept;
@@ -346,6 +350,7 @@ class QueuePair {
   provider::Transport& transport_;
   std::unique_ptr<ReceiveQueue> own_receives_;
   uint64_t dropped_ = 0;
+  const char* cause_ = nullptr;
 };
 
 }  // namespace tavor

@@ -44,6 +44,7 @@ class ReceiveQueue {
   void set_domain(provider::Domain* domain) noexcept { domain_ = domain; }
   /// For a queue that has not been used yet, and moves to another lane.
   void set_reap_list(ReapList& reap_list) noexcept { reap_list_ = &reap_list; }
+  stats::Receives& levels() const noexcept { return levels_; }
   uint32_t capacity() const noexcept { return capacity_; }
   uint32_t max_segments() const noexcept { return max_segments_; }
 

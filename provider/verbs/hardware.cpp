@@ -76,6 +76,7 @@ void Hardware::describe(const ibv_port_attr& port) noexcept {
   provider::Capabilities& can = capabilities_;
   const auto limit = [](uint32_t& ours, uint32_t devices) { ours = std::min(ours, devices); };
   can.name = "verbs";
+  can.path = stats::Path::kVerbs;
   can.registers_memory = true;
   can.max_private_data = is_iwarp() ? kIwarpPrivateData : kIbPrivateData;
   can.max_segments = std::min<uint32_t>(limits_.max_sge, kMaxSegments);

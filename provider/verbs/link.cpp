@@ -77,6 +77,7 @@ void Link::take(ibv_event_type event) noexcept {
     rdma_notify(id(), event);
   } else {
     base::log(base::Log::kError, "a connection broke: %s", ibv_event_type_str(event));
+    queue_pair_.explain(ibv_event_type_str(event));
     end_soon(Outcome::kBroken);
   }
 }
@@ -84,6 +85,7 @@ void Link::take(ibv_event_type event) noexcept {
 void Link::failed(ibv_wc_status status) noexcept {
   if (status != IBV_WC_WR_FLUSH_ERR) {
     base::log(base::Log::kError, "a transfer failed: %s", ibv_wc_status_str(status));
+    if (state_ != State::kLingering) queue_pair_.explain(ibv_wc_status_str(status));
     return end_soon(Outcome::kBroken);
   }
   requests_->stop();

@@ -165,7 +165,7 @@ class Headers(unittest.TestCase):
     def test_each_header_alone(self) -> None:
         """[REG-1] each header but dat.h compiles alone, and twice, in every language"""
         headers = [path.name for path in INCLUDE.glob(f"{FOLDER}/*.h") if path.name != "dat.h"]
-        self.assertEqual(len(headers), 10 if DAT2 else 9)
+        self.assertEqual(len(headers), 11 if DAT2 else 10)
         for header in headers:
             for language in LANGUAGES:
                 compile_source(language + STRICT, f"#include <{FOLDER}/{header}>\n" * 2 + "int x;")

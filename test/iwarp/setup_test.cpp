@@ -165,14 +165,20 @@ TEST_CASE("a write completes when TCP has it if the peer may be siw", "[IW-17][S
   CHECK(pair.peer.read_frame().header.op == Op::kWrite);
   CHECK(pair.peer.is_quiet());
 
-  const DAT_EP_ATTR said = pair.ep.query().ep_attr;
-  REQUIRE(said.ep_transport_specific_count == 1);
-  CHECK(std::string_view(said.ep_transport_specific->name) == "reports_remote_access");
-  CHECK(std::string_view(said.ep_transport_specific->value) == "no");
+  const auto disowns = [](const Ep& ep) {
+    const DAT_EP_ATTR said = ep.query().ep_attr;
+    return std::ranges::any_of(
+        std::span(said.ep_transport_specific, said.ep_transport_specific_count),
+        [](DAT_NAMED_ATTR one) {
+          return one.name == std::string_view("reports_remote_access") &&
+                 one.value == std::string_view("no");
+        });
+  };
+  CHECK(disowns(pair.ep));
   pair.ep.disconnect();
   must(dat_ep_reset(pair.ep));
-  CHECK(pair.ep.query().ep_attr.ep_transport_specific_count == 0);
-  CHECK(RawPair().ep.query().ep_attr.ep_transport_specific_count == 0);
+  CHECK(!disowns(pair.ep));
+  CHECK(!disowns(RawPair().ep));
 }
 
 TEST_CASE("a reply that we cannot use is a rejection, but not the peer's", "[IW-2][IW-4][IW-6]") {

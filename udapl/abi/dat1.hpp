@@ -49,6 +49,7 @@ inline constexpr uint32_t kMostPrivateData = provider::Capabilities().max_privat
 /// From a dequeue that finds nothing, and a CNO wait that times out.
 inline constexpr DAT_RETURN kQueueEmpty = dat::error(DAT_QUEUE_EMPTY);
 inline constexpr unsigned kPrivileges = DAT_MEM_PRIV_ALL_FLAG;
+inline constexpr bool kHasCounters = false;
 inline constexpr bool kPostsOperands = false;
 /// What every LMR allows, whatever was asked for.
 inline constexpr DAT_MEM_PRIV_FLAGS kImpliedPrivileges = DAT_MEM_PRIV_NONE_FLAG;

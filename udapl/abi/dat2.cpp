@@ -11,7 +11,7 @@ namespace udapl::abi {
 namespace {
 
 using provider::Service;
-using Features = std::array<DAT_NAMED_ATTR, 8>;
+using Features = std::array<DAT_NAMED_ATTR, 9>;
 
 /// `mtu` is null for a device without datagrams.
 constexpr Features features_of(const char* mtu, bool atomics, bool immediate_data) {
@@ -22,6 +22,7 @@ constexpr Features features_of(const char* mtu, bool atomics, bool immediate_dat
       {DAT_IB_ATTR_CMP_AND_SWAP, text(atomics)},
       {DAT_IB_ATTR_IMMED_DATA, text(immediate_data)},
       {DAT_IB_ATTR_UD, text(mtu != nullptr)},
+      {DAT_IB_ATTR_COUNTERS, "TRUE"},
       {"DAT_IB_RDMA_READ", "TRUE"},
       {"DAT_IB_CONNECTIVITY_MODE", "DIRECT"},
       {"DAT_IB_TRANSPORT_MTU", mtu ? mtu : "4096"},  // Programs size any message by it.

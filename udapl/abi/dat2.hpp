@@ -80,6 +80,7 @@ inline constexpr uint32_t kMostPrivateData = 244;
 // Without the class bit: dtest compares the whole result.
 inline constexpr DAT_RETURN kQueueEmpty = DAT_QUEUE_EMPTY;
 inline constexpr unsigned kPrivileges = +DAT_MEM_PRIV_ALL_FLAG | DAT_IB_MEM_PRIV_REMOTE_ATOMIC;
+inline constexpr bool kHasCounters = true;
 inline constexpr bool kPostsOperands = true;
 // dtest sends from memory that has only local write.
 inline constexpr DAT_MEM_PRIV_FLAGS kImpliedPrivileges = DAT_MEM_PRIV_LOCAL_READ_FLAG;

@@ -1,5 +1,8 @@
 // Connecting and disconnecting: the active side, dat_psp_*, dat_rsp_* and dat_cr_*.
+#include <dat/udapl.h>
+
 #include "base/interface.hpp"
+#include "base/process.hpp"
 #include "udapl/calls/patterns.hpp"
 #include "udapl/cr.hpp"
 
@@ -87,6 +90,7 @@ DAT_RETURN psp_create_any(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL* qualifier,
   const DAT_RETURN result = with<Ia>(ia_handle, [&](Ia& ia) -> DAT_RETURN {
     if (!qualifier) return bad_argument(2);
     if (const DAT_RETURN problem = create_psp(ia, 0, evd_handle, flags, psp_handle)) return problem;
+    ia.sheet().count(stats::Event::kListenOnAny);
     *qualifier = Psp::from(*psp_handle)->qualifier();
     return DAT_SUCCESS;
   });
@@ -107,6 +111,26 @@ DAT_RETURN rsp_create(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL qualifier, DAT_EP_H
   });
 }
 
+DAT_RETURN cr_query(DAT_CR_HANDLE handle, DAT_CR_PARAM_MASK mask,
+                    DAT_CR_PARAM* parameters) noexcept {
+  const bool wants_caller = mask == UDAPL_CR_FIELD_CALLER;
+  const DAT_RETURN problem =
+      query<Cr, DAT_CR_FIELD_ALL>(handle, wants_caller ? DAT_CR_FIELD_ALL : mask, parameters);
+  if (problem || !wants_caller) return problem;
+  return guarded([&]() -> DAT_RETURN {
+    std::optional<provider::LocalPeer> peer;
+    locked<Cr>(handle, [&](const Cr& cr) -> DAT_RETURN {
+      peer = cr.local_peer();
+      return DAT_SUCCESS;
+    });
+    if (!peer) return error(DAT_MODEL_NOT_SUPPORTED);
+    // With no lock, since it looks through /proc.
+    if (peer->socket != 0) peer->process = base::holder_of_socket(peer->socket);
+    reinterpret_cast<UDAPL_CR_PARAM*>(parameters)->caller = {peer->user, peer->process};
+    return DAT_SUCCESS;
+  });
+}
+
 DAT_RETURN cr_accept(DAT_CR_HANDLE handle, DAT_EP_HANDLE ep_handle, DAT_COUNT data_size,
                      DAT_PVOID data) noexcept {
   return guarded([&]() -> DAT_RETURN {
@@ -115,6 +139,7 @@ DAT_RETURN cr_accept(DAT_CR_HANDLE handle, DAT_EP_HANDLE ep_handle, DAT_COUNT da
     const provider::Bytes answer =
         private_bytes(cr->ia().max_private_data(cr->service()), data_size, data, 3);
     if (const DAT_RETURN problem = cr->accept(ep_handle, answer)) return problem;
+    cr->ia().sheet().count(stats::Event::kAccept);
     const LaneGuard guard(*cr);
     delete cr;
     return DAT_SUCCESS;
@@ -138,6 +163,7 @@ DAT_RETURN cr_handoff(DAT_CR_HANDLE handle, DAT_CONN_QUAL qualifier) noexcept {
 DAT_RETURN cr_reject(DAT_CR_HANDLE handle, DAT_COUNT data_size, DAT_PVOID data) noexcept {
   return with<Cr>(handle, [&](Cr& cr) -> DAT_RETURN {
     cr.reject(private_bytes(cr.ia().max_private_data(), data_size, data, 2));
+    cr.ia().sheet().count(stats::Event::kReject);
     delete &cr;
     return DAT_SUCCESS;
   });
@@ -155,7 +181,7 @@ void add_connection_calls(DAT_PROVIDER& table) noexcept {
   table.rsp_create_func = rsp_create;
   table.rsp_query_func = query<Rsp, DAT_RSP_FIELD_ALL>;
   table.rsp_free_func = free_unless_used<Rsp>;
-  table.cr_query_func = query<Cr, DAT_CR_FIELD_ALL>;
+  table.cr_query_func = cr_query;
   table.cr_accept_func = cr_accept;
   table.cr_handoff_func = cr_handoff;
 }

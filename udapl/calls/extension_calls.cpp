@@ -1,9 +1,11 @@
 // dat_extension_op: OpenFabrics' InfiniBand extension. A bad argument has its place in the macro.
+#include <dat/udapl.h>
 #include <dat2/dat_ib_extensions.h>
 
 #include "base/log.hpp"
 #include "dat/dat2/open_query.hpp"
 #include "provider/memory/atomic.hpp"
+#include "udapl/calls/counter_calls.hpp"
 #include "udapl/calls/datagram_calls.hpp"
 #include "udapl/calls/patterns.hpp"
 #include "udapl/ep_post.hpp"
@@ -79,6 +81,11 @@ DAT_RETURN extension_op(DAT_HANDLE handle, DAT_EXTENDED_OP operation, va_list ar
     case DAT_IB_UD_SEND_OP: return post_send_ud(handle, arguments);
     case DAT_IB_UD_AH_FREE_OP: return ud_ah_free(handle, arguments);
     case DAT_IB_UD_CM_FREE_OP: return ud_cm_free(handle, arguments);
+    case DAT_IB_QUERY_COUNTERS_OP: return query_counters(handle, arguments);
+    case DAT_IB_PRINT_COUNTERS_OP: return print_counters(handle, arguments);
+    case DAT_IB_START_COUNTERS_OP:
+    case DAT_IB_STOP_COUNTERS_OP: return switch_counters(handle, arguments);
+    case UDAPL_QUERY_COUNTER_OP: return query_named_counter(handle, arguments);
     case DAT_IB_CLOSE_QUERY_OP: return table.ia_close_func(handle, DAT_CLOSE_ABRUPT_FLAG);
     default: return DAT_NOT_IMPLEMENTED;  // Without the class bit, as OpenFabrics returns it.
   }

@@ -1,7 +1,7 @@
 /*
  * The InfiniBand extension of DAT 2.0. An adapter has it if its extension_supported is
- * DAT_EXTENSION_IB. Those of libudapl_tavor.so.2 answer the calls for counters and collectives
- * with DAT_NOT_IMPLEMENTED.
+ * DAT_EXTENSION_IB. Those of libudapl_tavor.so.2 answer the calls for collectives with
+ * DAT_NOT_IMPLEMENTED.
  */
 #ifndef DAT_IB_EXTENSIONS_H
 #define DAT_IB_EXTENSIONS_H
