@@ -1,5 +1,5 @@
 examples = []
-example_sources = files('CMakeLists.txt', 'block_protocol.h', 'common.h', 'server.h')
+example_sources = files('CMakeLists.txt', 'block_protocol.h', 'common.h', 'latency.bt', 'server.h')
 foreach name : ['pingpong', 'srq_server', 'block_server', 'block_client']
   examples += executable(name, name + '.c', dependencies: dat_dep)
   example_sources += files(name + '.c')

@@ -24,14 +24,12 @@ TEST_CASE("the attributes name the extension and its features", "[EXT-1][CL-43]"
     CHECK((named[feature] == "TRUE" || (ia.device() == "verbs" && named[feature] == "FALSE")));
   }
   CHECK(named["DAT_IB_RDMA_READ"] == "TRUE");
-  CHECK(named.count(DAT_IB_ATTR_COUNTERS) == 0);
 }
 
 TEST_CASE("the operations that are not offered are refused, and harm nothing", "[EXT-3]") {
   Pair p;
   for (const DAT_RETURN result :
-       {dat_ib_print_counters(p.client_ia, DCNT_IA_ALL_COUNTERS, 0),
-        dat_ib_collective_free_member(p.client_ia, nullptr), dat_extension_op(p.client, 999)}) {
+       {dat_ib_collective_free_member(p.client_ia, nullptr), dat_extension_op(p.client, 999)}) {
     CHECK(result == DAT_NOT_IMPLEMENTED);
   }
   check_error(dat_extension_op(nullptr, DAT_IB_UD_SEND_OP), DAT_INVALID_HANDLE,

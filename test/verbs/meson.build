@@ -53,6 +53,19 @@ foreach driver : ['mlx5', 'cxgb4', 'irdma', 'erdma']
   )
 endforeach
 
+test(
+  'datstat-mlx5',
+  datstat_tests,
+  env: model_env + {
+    'LD_PRELOAD': verbs_model.full_path(),
+    'UDAPL_MODEL': 'mlx5',
+    'UDAPL_TEST_ONE_PROCESS': '1',
+  },
+  depends: [datstat, libprovider, verbs_model],
+  suite: 'model',
+  timeout: 120,
+)
+
 if host_machine.cpu_family() != 'x86_64'
   subdir_done()
 endif
@@ -95,6 +108,7 @@ guest_tests = {
   'conformance-siw': ['UDAPL_TEST_ADAPTER=siw', conformance],
   'backlog-rxe': ['UDAPL_TEST_ADAPTER=rxe-shallow', conformance, '-#', '[#srq],[#srq_stress],[#watermarks],[#send]'],
   'device': ['UDAPL_TEST_ADAPTER=rxe', device_tests],
+  'datstat-rxe': ['UDAPL_TEST_ADAPTER=rxe', datstat_tests],
   'dapltest-rxe': [dapltest_regress, '-D', 'rxe', '-i', '4000'],
   'dapltest-siw': [dapltest_regress, '-D', 'siw', '-i', '4000', siw_suites],
   'programs': [files('check_programs.py')],
@@ -104,7 +118,7 @@ foreach name, command : guest_tests
     'verbs-' + name,
     find_program(meson.project_source_root() / 'scripts/rdma-guest'),
     args: ['--cpus', '1', guest_command, command],
-    depends: [dapltest, datinfo, libprovider, peers, plugin_host],
+    depends: [dapltest, datinfo, datstat, libprovider, peers, plugin_host],
     suite: 'guest',
     timeout: 900,
   )
