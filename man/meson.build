@@ -19,6 +19,7 @@ man_pages = files(
   'dat_ia_query.3',
   'dat_ib_post_fetch_and_add.3',
   'dat_ib_post_send_ud.3',
+  'dat_ib_query_counters.3',
   'dat_lmr_create.3',
   'dat_lmr_sync_rdma_read.3',
   'dat_psp_create.3',
@@ -33,14 +34,26 @@ man_pages = files(
   'dat_srq_set_lw.3',
   'dat_strerror.3',
   'datinfo.1',
+  'datstat.1',
   'udapl.7',
   'udapl2.7',
+  'udapl_cr_query_caller.3',
 )
 install_man(man_pages)
 
+counters_page = custom_target(
+  input: ['udapl-counters.7.in', '../stats/counters.hpp'],
+  output: 'udapl-counters.7',
+  command: [find_program('list-counters'), '@INPUT@'],
+  capture: true,
+  install: true,
+  install_dir: get_option('mandir') / 'man7',
+  install_tag: 'man',
+)
+
 # A page is installed under every name in its NAME section.
 fs = import('fs')
-man_names = []
+man_names = ['udapl-counters.7']
 foreach page : man_pages
   file = fs.name(page)
   section = file.split('.')[-1]

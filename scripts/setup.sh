@@ -5,7 +5,8 @@ set -Eeuo pipefail
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD_DIR=$(realpath -m -- "${BUILD_DIR:-$ROOT/build}")
-BUILD_PACKAGES=(g++ meson ninja-build pkg-config libboost-dev libibverbs-dev librdmacm-dev catch2)
+BUILD_PACKAGES=(g++ meson ninja-build pkg-config libboost-dev libibverbs-dev librdmacm-dev
+  systemtap-sdt-dev catch2)
 
 say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
 die() { say "$@"; exit 1; }

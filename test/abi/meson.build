@@ -21,5 +21,9 @@ endforeach
 test(
   'manual',
   find_program('check_manual.py'),
-  env: python_test_env + {'MAN_NAMES': ' '.join(man_names)},
+  env: python_test_env + {
+    'COUNTERS_PAGE': counters_page.full_path(),
+    'MAN_NAMES': ' '.join(man_names),
+  },
+  depends: counters_page,
 )
