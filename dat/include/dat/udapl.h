@@ -25,8 +25,8 @@ typedef struct udapl_cr_param {
 } UDAPL_CR_PARAM;
 
 /* Tells who has made a connection request. DAT_MODEL_NOT_SUPPORTED if that is not known. */
-static inline DAT_RETURN udapl_cr_query_caller(IN DAT_CR_HANDLE cr_handle,
-                                               OUT UDAPL_CALLER* caller) {
+static __inline__ DAT_RETURN udapl_cr_query_caller(IN DAT_CR_HANDLE cr_handle,
+                                                   OUT UDAPL_CALLER* caller) {
   UDAPL_CR_PARAM param;
   DAT_RETURN result;
   if (!caller) return DAT_CLASS_ERROR | DAT_INVALID_PARAMETER | DAT_INVALID_ARG2;
@@ -41,8 +41,8 @@ static inline DAT_RETURN udapl_cr_query_caller(IN DAT_CR_HANDLE cr_handle,
 #ifdef DAT_API_2
 #define UDAPL_QUERY_COUNTER_OP 0x800
 /* Reads any counter of udapl-counters(7) by its name. */
-static inline DAT_RETURN udapl_query_counter(IN DAT_HANDLE handle, IN const char* name,
-                                             OUT DAT_UINT64* value) {
+static __inline__ DAT_RETURN udapl_query_counter(IN DAT_HANDLE handle, IN const char* name,
+                                                 OUT DAT_UINT64* value) {
   return dat_extension_op(handle, UDAPL_QUERY_COUNTER_OP, name, value);
 }
 #endif
