@@ -9,6 +9,7 @@ provider_dep = declare_dependency(
     'datagram/soft_endpoint.cpp',
     'datagram/switchboard.cpp',
     'memory/address_space.cpp',
+    'memory/chooser.cpp',
     'memory/copy.cpp',
     'memory/kernel_copy.cpp',
     'memory/key_table.cpp',

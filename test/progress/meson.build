@@ -3,7 +3,9 @@ test(
   executable(
     'progress_test',
     'back_off.cpp',
-    'lane_state.cpp', 'rhythm.cpp',
+    'chooser.cpp',
+    'lane_state.cpp',
+    'rhythm.cpp',
     dependencies: [catch2_dep, provider_dep],
   ),
 )

@@ -1,0 +1,62 @@
+// Picks the fastest way to move bytes, by timing live traffic.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "base/clock.hpp"
+
+namespace memory {
+
+/// What is timed is a *lap*: the wall time in which so many bytes go. So a way is charged for all
+/// that it costs the peer, and the programs that use the bytes, and no constant need stand for
+/// that.
+///
+/// A *review* gives each way a few laps. Way 0, the plain one, wins unless another is clearly
+/// faster, so traffic too uneven to time stays with it. The winner's *term* grows each time that it
+/// wins again, and ends early if its laps change, as when the scheduler moves a process.
+class Chooser {
+ public:
+  static constexpr unsigned kTimedLaps = 4;
+  static constexpr unsigned kShortestTerm = 64;
+  static constexpr unsigned kLongestTerm = 4096;
+
+  /// A lap must be long enough to flush what is under way.
+  Chooser(unsigned ways, uint32_t lap) noexcept : left_(lap), lap_(lap), ways_(ways) {}
+
+  unsigned way() const noexcept { return way_; }
+  /// A message has gone. `now()` is called only at the end of a lap.
+  template <class Now = decltype(&base::Clock::now)>
+  void moved(uint64_t bytes, Now now = &base::Clock::now) noexcept {
+    if ((left_ -= static_cast<int64_t>(bytes)) <= 0) [[unlikely]]
+      end_lap(now());
+  }
+
+ private:
+  static constexpr unsigned kOddLapsAllowed = 8;
+  static constexpr float kMargin = 1.03F;  // By which a way must beat the plain one.
+  static constexpr float kDrift = 1.3F;    // Beyond which a lap of a term is odd.
+
+  void end_lap(base::Time now) noexcept;
+  void judge(float cost) noexcept;
+  void watch(float cost) noexcept;
+  void begin_turn(unsigned way) noexcept;
+
+  int64_t left_;  // Of this lap.
+  uint32_t lap_;
+  uint8_t ways_;
+  uint8_t way_ = 0;
+  uint8_t winner_ = 0;  // So far, in this review.
+  uint8_t incumbent_ = 0;
+  bool reviewing_ = true;
+  uint8_t odd_laps_ = 0;  // In a row.
+  uint16_t laps_ = 0;     // Since the way last changed.
+  uint16_t term_ = 0;
+  // Costs are in nanoseconds for a byte.
+  float cost_to_beat_ = 0;
+  float winners_cost_ = 0;
+  std::array<float, kTimedLaps> costs_{};  // Of this turn, in rising order.
+  base::Time lap_began_;
+};
+
+}  // namespace memory
