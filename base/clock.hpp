@@ -6,17 +6,22 @@
 
 namespace base {
 
-using Clock = std::chrono::steady_clock;
+inline std::chrono::steady_clock::time_point read_clock(clockid_t which) noexcept {
+  timespec now;
+  clock_gettime(which, &now);
+  return std::chrono::steady_clock::time_point(std::chrono::seconds(now.tv_sec) +
+                                               std::chrono::nanoseconds(now.tv_nsec));
+}
+
+struct Clock : std::chrono::steady_clock {
+  static time_point now() noexcept { return read_clock(CLOCK_MONOTONIC); }
+};
 using Duration = Clock::duration;
 using Time = Clock::time_point;
 inline constexpr Time kNever = Time::max();
 
 /// The same clock as of the kernel's last tick, which is much cheaper to read.
-inline Time coarse_now() noexcept {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  return Time(std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec));
-}
+inline Time coarse_now() noexcept { return read_clock(CLOCK_MONOTONIC_COARSE); }
 
 inline timespec to_timespec(Duration span) noexcept {
   const auto whole = std::chrono::duration_cast<std::chrono::seconds>(span);

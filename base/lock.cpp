@@ -1,12 +1,10 @@
 #include "base/lock.hpp"
 
 #include <linux/futex.h>
-#include <linux/membarrier.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <chrono>
 #include <climits>
 #include <ctime>
 #include <utility>
@@ -22,11 +20,7 @@ constexpr unsigned kStreakForBias = 1024;
 // About a microsecond: longer than a post or a poll.
 constexpr unsigned kSpins = 48;
 
-bool membarrier(int command) noexcept { return syscall(SYS_membarrier, command, 0, 0) == 0; }
-
 }  // namespace
-
-Lock::Lock() noexcept : can_bias_(membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)) {}
 
 void Lock::lock_unbiased() noexcept {
   if (contended_.load(std::memory_order_relaxed) ||
@@ -35,7 +29,7 @@ void Lock::lock_unbiased() noexcept {
   }
   if (biased_to_.load(std::memory_order_relaxed) != &nobody_) revoke_bias();
   streak_ = std::exchange(last_holder_, this_thread()) == this_thread() ? streak_ + 1 : 0;
-  if (streak_ == kStreakForBias && can_bias_) grant_bias();
+  if (streak_ == kStreakForBias && barrier_.works()) grant_bias();
 }
 
 void Lock::grant_bias() noexcept {
@@ -52,12 +46,7 @@ void Lock::grant_bias() noexcept {
 
 void Lock::revoke_bias() noexcept {
   const Owner* owner = biased_to_.exchange(&nobody_, std::memory_order_relaxed);
-  if (!membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
-    // A seccomp filter has come since. No store stays in a store buffer for this long.
-    can_bias_ = false;
-    const auto until = std::chrono::steady_clock::now() + std::chrono::milliseconds(20);
-    while (std::chrono::steady_clock::now() < until) back_off(UINT_MAX);
-  }
+  barrier_.pass();
   wait_until_clear(owner->inside);
   holder_flag_ = &held_;
 }

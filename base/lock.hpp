@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <mutex>
 
+#include "base/barrier.hpp"
+
 namespace base {
 
 /// A number that no other living thread has. Never 0.
@@ -21,25 +23,41 @@ inline uintptr_t this_thread() noexcept {
 
 /// A biased lock. An atomic exchange in each call would be a fifth of a small message's cost, so a
 /// thread that takes the lock thousands of times running gets the *bias*, and then enters with
-/// plain loads and stores. Any other thread revokes the bias, by a membarrier().
+/// plain loads and stores. Any other thread revokes the bias, by a Barrier.
 ///
 /// Contenders sleep in a turnstile, and the one at its head has the next turn, so a thread that
 /// polls in a loop starves nobody.
 class Lock {
  public:
-  Lock() noexcept;
+  /// One thread's way in. Never given to another: its own may have been preempted on that way.
+  class Owner {
+   public:
+    /// For a holder that has been quick. It wakes nobody: naps are short, and rare then.
+    void unlock_briefly_held() noexcept { inside.store(false, std::memory_order_release); }
+
+   private:
+    friend Lock;
+    std::atomic<uintptr_t> thread{0};
+    std::atomic<bool> inside{false};
+  };
 
   void lock() noexcept {
+    if (!lock_by_bias()) [[unlikely]]
+      lock_unbiased();
+  }
+  /// Null if it fails. Succeeds only if no other thread has had the lock since this one last did.
+  Owner* lock_by_bias() noexcept {
     Owner* owner = biased_to_.load(std::memory_order_relaxed);
-    if (owner->thread.load(std::memory_order_relaxed) == this_thread()) [[likely]] {
-      owner->inside.store(true, std::memory_order_relaxed);
-      // The membarrier in revoke_bias() is the fence, when one is needed.
-      std::atomic_signal_fence(std::memory_order_seq_cst);
-      if (biased_to_.load(std::memory_order_relaxed) == owner) [[likely]]
-        return;
-      owner->inside.store(false, std::memory_order_release);
-    }
-    lock_unbiased();
+    if (!owner) __builtin_unreachable();  // Or callers would test it again.
+    if (owner->thread.load(std::memory_order_relaxed) != this_thread()) [[unlikely]]
+      return nullptr;
+    owner->inside.store(true, std::memory_order_relaxed);
+    // The barrier in revoke_bias() is the fence, when one is needed.
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (biased_to_.load(std::memory_order_relaxed) == owner) [[likely]]
+      return owner;
+    owner->inside.store(false, std::memory_order_release);
+    return nullptr;
   }
   void unlock() noexcept {
     if (napping_.load(std::memory_order_relaxed)) [[unlikely]]
@@ -51,12 +69,6 @@ class Lock {
   bool comes_free_soon() noexcept;
 
  private:
-  /// Never given to another thread: its own may have been preempted in the middle of lock().
-  struct Owner {
-    std::atomic<uintptr_t> thread{0};
-    std::atomic<bool> inside{false};
-  };
-
   void lock_unbiased() noexcept;
   void wait_for_turn() noexcept;
   void grant_bias() noexcept;
@@ -70,7 +82,7 @@ class Lock {
   std::atomic<uint32_t> napping_{0};  // A futex. Without a fence it is a hint, so naps are short.
   std::atomic<bool> held_{false};
   std::atomic<bool> contended_{false};
-  bool can_bias_;
+  Barrier barrier_{Barrier::Reach::kProcess};
   unsigned streak_ = 0;
   uintptr_t last_holder_ = 0;
   Owner nobody_;

@@ -8,6 +8,7 @@ base_dep = declare_dependency(
   link_with: static_library(
     'base',
     'address.cpp',
+    'barrier.cpp',
     'error.cpp',
     'fd.cpp',
     'interface.cpp',

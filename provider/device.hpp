@@ -75,6 +75,11 @@ class Link {
   /// A request has been posted, and its keys have just been checked. Comes only between
   /// QueuePair::established() and the end.
   virtual void doorbell(tavor::Entry& posted) noexcept = 0;
+  /// Carries out a send, or a write, within the call and with no queue entry; or returns false, and
+  /// the request is posted as usual. Comes only after QueuePair::offer_at_once(), when all earlier
+  /// requests are finished, for bytes that cannot fault. Must fail from finish() on.
+  virtual bool send_at_once(Bytes message) noexcept;
+  virtual bool write_at_once(Bytes bytes, uint64_t address, memory::Key key) noexcept;
   /// QueuePair::claim_receive() found nothing earlier, and would now.
   virtual void receives_ready() noexcept = 0;
   /// A graceful disconnect of an established link: finish the posted requests, hand every

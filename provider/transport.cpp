@@ -10,6 +10,12 @@
 
 namespace provider {
 
+// Out of line, or each call would first test whether it is one of these.
+bool Link::send_at_once(Bytes /*message*/) noexcept { return false; }
+bool Link::write_at_once(Bytes /*bytes*/, uint64_t /*address*/, memory::Key /*key*/) noexcept {
+  return false;
+}
+
 std::unique_ptr<datagram::Endpoint> Device::make_datagram_endpoint(tavor::QueuePair& /*unused*/) {
   base::fail("making a datagram endpoint", EOPNOTSUPP);
 }

@@ -67,6 +67,8 @@ class LaneGuard : std::lock_guard<base::Lock> {
  public:
   explicit LaneGuard(const Child& child) noexcept
       : lock_guard(lock_lane_of(child).lock(), std::adopt_lock) {}
+  LaneGuard(const Child& child, std::adopt_lock_t held) noexcept
+      : lock_guard(child.lane().lock(), held) {}
 };
 
 template <class T, DAT_HANDLE_TYPE kOwnKind>

@@ -127,6 +127,8 @@ void Ep::apply(const Setup& setup) noexcept {
       .reads_out = reliable ? static_cast<uint32_t>(a.max_rdma_read_out) : 0,
       .solicited_only = receive_stream_.mode() == Notify::kSender,
       .unreliable = !reliable,
+      .longest = {limits_[0].segments > 0 ? limits_[0].length : 0,
+                  limits_[1].segments > 0 ? limits_[1].length : 0},
   });
 }
 
@@ -200,6 +202,7 @@ DAT_RETURN Ep::modify(DAT_EP_PARAM_MASK mask, const DAT_EP_PARAM& wanted) {
 void Ep::set_watermarks(DAT_COUNT soft, DAT_COUNT hard) noexcept {
   soft_watermark_ = static_cast<uint32_t>(soft);
   hard_watermark_ = static_cast<uint32_t>(hard);
+  takes_usual_receives_ = false;
   enforce_watermarks();
 }
 

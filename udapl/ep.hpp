@@ -100,6 +100,13 @@ class Ep final : public Object<Ep, DAT_HANDLE_TYPE_EP>,
   DAT_RETURN post_transfer(Iov iov, DAT_DTO_COOKIE cookie, const DAT_RMR_TRIPLET* remote,
                            DAT_COMPLETION_FLAGS flags, Amend amend = {}) noexcept;
   DAT_RETURN post_receive(Iov iov, DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags) noexcept;
+  /// These two are for the usual post, which asks for nothing special and is not refused. False,
+  /// with nothing changed, for any other; and for a send or write that the link cannot finish at
+  /// once.
+  template <tavor::Opcode kOpcode>
+  bool post_at_once(const DAT_LMR_TRIPLET& local, DAT_DTO_COOKIE cookie,
+                    const DAT_RMR_TRIPLET* remote, bool suppressed) noexcept;
+  bool post_usual_receive(const DAT_LMR_TRIPLET& local, DAT_DTO_COOKIE cookie) noexcept;
 
   /// What its counters stood at when the program last reset them.
   std::vector<uint64_t> counter_zeros;
@@ -143,6 +150,7 @@ class Ep final : public Object<Ep, DAT_HANDLE_TYPE_EP>,
   uint32_t domain_id_ = 0;
   std::array<TransferLimit, 3> limits_{};  // By opcode.
   bool has_posted_receive_ = false;
+  bool takes_usual_receives_ = false;  // It has, and another need be neither flushed nor watched.
   const provider::Service service_;
 
   Use<Pz> pz_;

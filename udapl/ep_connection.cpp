@@ -162,6 +162,7 @@ void Ep::finish(DAT_EVENT_NUMBER event, const char* cause) noexcept {
   const bool was_connected =
       state_ == DAT_EP_STATE_CONNECTED || state_ == DAT_EP_STATE_DISCONNECT_PENDING;
   set_state(DAT_EP_STATE_DISCONNECTED);
+  takes_usual_receives_ = false;
   record_end(event, cause);
   queue_pair_.flush();
   if (abi::kReportsEndOnSrq && srq_ && was_connected) {

@@ -6,16 +6,18 @@
 
 namespace udapl {
 
-inline void count_request(stats::Endpoint& record, const tavor::Entry& request) noexcept {
+inline void count_request(stats::Endpoint& record, tavor::Cookie cookie, tavor::Opcode opcode,
+                          uint32_t length) noexcept {
+  UDAPL_TRACE(post, cookie.handle, cookie.value, opcode, length);
   using enum tavor::Opcode;
-  switch (request.opcode) {
-    case kWrite: return record.writes.add(request.length);
-    case kWriteImmediate: return record.immediate_writes.add(request.length);
-    case kRead: return record.reads.add(request.length);
+  switch (opcode) {
+    case kWrite: return record.writes.add(length);
+    case kWriteImmediate: return record.immediate_writes.add(length);
+    case kRead: return record.reads.add(length);
     case kFetchAdd: ++record.fetch_adds; return;
     case kCompareSwap: ++record.compare_swaps; return;
     case kBind: ++record.binds; return;
-    default: record.sent_bytes += request.length;
+    default: record.sent_bytes += length;
   }
 }
 
@@ -37,17 +39,16 @@ inline DAT_RETURN Ep::begin_request(DAT_COMPLETION_FLAGS flags, int flags_positi
       [[unlikely]] {
     return wrong_state();
   }
-  entry = queue_pair_.requests().vacant();
-  if (!entry) [[unlikely]]
+  if (!queue_pair_.requests().has_room()) [[unlikely]]
     return kQueueFull;
+  entry = &queue_pair_.requests().vacant();
   entry->flags = static_cast<uint8_t>(flags);
   return DAT_SUCCESS;
 }
 
 inline void Ep::post_request(tavor::Entry& entry, tavor::Cookie cookie) noexcept {
-  count_request(record(), entry);
+  count_request(record(), cookie, entry.opcode, entry.length);
   record().last_flags = entry.flags;
-  UDAPL_TRACE(post, cookie.handle, cookie.value, entry.opcode, entry.length);
   queue_pair_.requests().post(entry);
   entry.cookie = cookie;
   entry.status = tavor::Status::kSuccess;
@@ -101,6 +102,41 @@ template <tavor::Opcode kOpcode, memory::Access kAccess, class Amend>
   return DAT_SUCCESS;
 }
 
+template <tavor::Opcode kOpcode>
+[[gnu::always_inline]] inline bool Ep::post_at_once(const DAT_LMR_TRIPLET& local,
+                                                    DAT_DTO_COOKIE cookie,
+                                                    const DAT_RMR_TRIPLET* remote,
+                                                    bool suppressed) noexcept {
+  constexpr bool kIsSend = kOpcode == tavor::Opcode::kSend;
+  tavor::SendQueue& requests = queue_pair_.requests();
+  tavor::Segment segment;
+  if (!take_usual_segment(local, queue_pair_.longest_at_once(kOpcode), queue_pair_.keys(),
+                          domain_id_, memory::kLocalRead, segment) ||
+      (!kIsSend && segment.length > remote->segment_length) || !requests.idle() ||
+      !requests.has_room()) [[unlikely]] {
+    return false;
+  }
+  provider::Link& link = *queue_pair_.link();
+  const provider::Bytes bytes(reinterpret_cast<const std::byte*>(segment.address), segment.length);
+  if (kIsSend ? !link.send_at_once(bytes)
+              : !link.write_at_once(bytes, abi::address_of(*remote), remote->rmr_context))
+      [[unlikely]] {
+    return false;
+  }
+  lane().note_post();
+  count_request(record(), {cookie.as_64, handle()}, kOpcode, segment.length);
+  suppressed ? queue_pair_.finished_at_once()
+             : queue_pair_.finished_at_once(kOpcode, {cookie.as_64, handle()}, segment.length);
+  return true;
+}
+
+[[gnu::always_inline]] inline bool Ep::post_usual_receive(const DAT_LMR_TRIPLET& local,
+                                                          DAT_DTO_COOKIE cookie) noexcept {
+  return takes_usual_receives_ &&
+         udapl::post_usual_receive(queue_pair_.receives(), queue_pair_.keys(), domain_id_, local,
+                                   cookie);
+}
+
 [[gnu::always_inline]] inline DAT_RETURN Ep::post_receive(Iov iov, DAT_DTO_COOKIE cookie,
                                                           DAT_COMPLETION_FLAGS flags) noexcept {
   if (srq_) [[unlikely]]
@@ -116,6 +152,7 @@ template <tavor::Opcode kOpcode, memory::Access kAccess, class Amend>
     return problem;
   }
   has_posted_receive_ = true;
+  takes_usual_receives_ = state_ != DAT_EP_STATE_DISCONNECTED && !queue_pair_.watch_claims;
   if (state_ == DAT_EP_STATE_DISCONNECTED) [[unlikely]]
     queue_pair_.flush();
   if (queue_pair_.watch_claims) [[unlikely]]

@@ -86,6 +86,7 @@ void Evd::post(DAT_EVENT_NUMBER number, const DAT_EVENT_DATA& data,
 }
 
 void Evd::take_from_ring(DAT_EVENT& event) noexcept {
+  event.evd_handle = handle();
   event.event_number = events_.front().number;
   event.event_data = events_.front().data;
   abi::complete(event, events_.front().extension);

@@ -73,15 +73,16 @@ class Evd final : public Object<Evd, DAT_HANDLE_TYPE_EVD>,
   bool has_waiter() const noexcept { return waiter_; }
   /// There must be one.
   void take(DAT_EVENT& event) noexcept {
-    event.evd_handle = handle();
-    if (events_.size() > 0 && events_.front().completions_before == cq_.popped()) [[unlikely]] {
-      return take_from_ring(event);
-    }
-    const tavor::Entry& entry = *cq_.front();
-    UDAPL_TRACE(completion, entry.cookie.handle, entry.cookie.value, entry.opcode, entry.length,
-                entry.status);
-    describe_completion(entry, event);
-    cq_.pop();
+    const bool is_other = events_.size() > 0 && events_.front().completions_before == cq_.popped();
+    is_other ? take_from_ring(event) : tavor::WridList::release(take_completion(event));
+  }
+  /// Whether there are only completions, and taking the first will free no memory.
+  bool has_usual_completion() const noexcept {
+    return cq_.front() && events_.size() == 0 && !cq_.front()->list->is_abandoned();
+  }
+  void take_usual_completion(DAT_EVENT& event) noexcept {
+    tavor::WridList& list = *cq_.front()->list;
+    list.take_back(take_completion(event));
   }
   DAT_RETURN wait(DAT_TIMEOUT timeout, uint32_t threshold, int cancel_state, DAT_EVENT& event,
                   DAT_COUNT& more);
@@ -108,6 +109,14 @@ class Evd final : public Object<Evd, DAT_HANDLE_TYPE_EVD>,
   void notified() noexcept override;
   void overflowed() noexcept override;
   void rearm() noexcept;
+  tavor::Entry& take_completion(DAT_EVENT& event) noexcept {
+    tavor::Entry& entry = cq_.take();
+    UDAPL_TRACE(completion, entry.cookie.handle, entry.cookie.value, entry.opcode, entry.length,
+                entry.status);
+    event.evd_handle = handle();
+    describe_completion(entry, event);
+    return entry;
+  }
   void take_from_ring(DAT_EVENT& event) noexcept;
   DAT_RETURN block(DAT_TIMEOUT timeout, uint32_t threshold, int cancel_state);
 

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <new>
+#include <numeric>
 #include <utility>
 
 #include "base/fd.hpp"
@@ -24,7 +25,9 @@ struct Pool {
 std::array<Pool, kHandleKinds> pools;  // Under Fd::hold_forks(), so that a child finds them whole.
 
 [[gnu::constructor]] void install_fork_handler() {
-  pthread_atfork(nullptr, nullptr, [] { live_tag += 16; });
+  pthread_atfork(nullptr, nullptr, [] {
+    for (uint32_t& tag : live_tags) tag += kHandleKinds;
+  });
 }
 
 Header* take_rested(Pool& pool) noexcept {
@@ -36,13 +39,17 @@ Header* take_rested(Pool& pool) noexcept {
 
 }  // namespace
 
-uint32_t live_tag = 0xda712000;
+constinit std::array<uint32_t, kHandleKinds> live_tags = [] {
+  std::array<uint32_t, kHandleKinds> tags{};
+  std::iota(tags.begin(), tags.end(), 0xda712000);
+  return tags;
+}();
 
 void* allocate_object(DAT_HANDLE_TYPE kind, size_t size) {
   Header* header = take_rested(pools[kind]);
   if (!header) header = new (::operator new(sizeof(Header) + size)) Header{&provider_table()};
   header->context = {};
-  header->tag.store(live_tag + kind, std::memory_order_relaxed);
+  header->tag.store(live_tags[kind], std::memory_order_relaxed);
   return header + 1;
 }
 

@@ -3,6 +3,7 @@
 
 #include <dat/dat_registry.h>
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -15,15 +16,16 @@ namespace udapl {
 /// for the same kind of object, as late as possible.
 struct alignas(16) Header {
   const DAT_PROVIDER* provider;  // First: libdat dispatches through it.
-  std::atomic<uint32_t> tag;     // live_tag + the kind, or 0.
+  std::atomic<uint32_t> tag;     // One of live_tags, or 0.
   DAT_CONTEXT context;
   Header* next_free;
 };
 
 inline constexpr unsigned kHandleKinds = abi::kLastHandleType + 1;
 
-/// Changes in the child of a fork, where none of the parent's objects works.
-[[gnu::visibility("hidden")]] extern uint32_t live_tag;
+/// By kind, and in a row. They change in the child of a fork, where none of the parent's objects
+/// works.
+[[gnu::visibility("hidden")]] extern std::array<uint32_t, kHandleKinds> live_tags;
 
 void* allocate_object(DAT_HANDLE_TYPE kind, size_t size);
 void free_object(DAT_HANDLE_TYPE kind, void* object) noexcept;
@@ -33,7 +35,7 @@ inline uint32_t kind_of(DAT_HANDLE handle) noexcept {
   // Null, or a constant such as DAT_EVD_ASYNC_EXISTS.
   if (reinterpret_cast<uintptr_t>(handle) < 4096) [[unlikely]]
     return kHandleKinds;
-  return static_cast<Header*>(handle)->tag.load(std::memory_order_relaxed) - live_tag;
+  return static_cast<Header*>(handle)->tag.load(std::memory_order_relaxed) - live_tags[0];
 }
 
 /// Base of every object that has a handle. `T` is final, and made by `new`.
@@ -52,7 +54,15 @@ class Handled {
   static T* from(DAT_HANDLE handle) noexcept {
     if (kind_of(handle) != kKind) [[unlikely]]
       return nullptr;
-    return reinterpret_cast<T*>(static_cast<Header*>(handle) + 1);
+    return &behind(handle);
+  }
+  /// For the first argument of a call, which libdat has looked into already.
+  static bool is_live(DAT_HANDLE handle) noexcept {
+    return static_cast<Header*>(handle)->tag.load(std::memory_order_relaxed) == live_tags[kKind];
+  }
+  /// It must be live.
+  static T& behind(DAT_HANDLE handle) noexcept {
+    return *reinterpret_cast<T*>(static_cast<Header*>(handle) + 1);
   }
 
   DAT_HANDLE handle() const noexcept {

@@ -14,6 +14,22 @@ struct Iov {
   const DAT_LMR_TRIPLET* triplets;
 };
 
+/// False unless the triplet has 1 to `longest` bytes, breaks no rule, and cannot fault.
+[[gnu::always_inline]] inline bool take_usual_segment(const DAT_LMR_TRIPLET& triplet,
+                                                      uint32_t longest, const memory::Grants& keys,
+                                                      const uint32_t& domain, memory::Access access,
+                                                      tavor::Segment& segment) noexcept {
+  const uint64_t length = triplet.segment_length;
+  if (length - 1 >= longest) [[unlikely]]
+    return false;
+  const memory::Key key = triplet.lmr_context;
+  const memory::Grant& grant = keys.slot(key);
+  if (!grant.has_key(key) || grant.domain != domain || !(grant.plain_access & access)) [[unlikely]]
+    return false;
+  segment = {triplet.virtual_address, static_cast<uint32_t>(length), key};
+  return grant.covers(segment.address, length);
+}
+
 /// Which rule a triplet breaks.
 [[gnu::cold]] inline DAT_RETURN explain_refusal(const memory::Grant& grant, memory::Key key,
                                                 uint32_t domain, memory::Access access) noexcept {
@@ -30,7 +46,7 @@ struct Iov {
 /// Adds a triplet to the entry's segments and its length to `total`. A segment is cut at the
 /// longest message, which no destination can tell.
 [[gnu::always_inline]] inline DAT_RETURN take_segment(const DAT_LMR_TRIPLET& triplet,
-                                                      const memory::KeyTable& keys, uint32_t domain,
+                                                      const memory::Grants& keys, uint32_t domain,
                                                       memory::Access access, tavor::Entry& entry,
                                                       uint8_t& taken, uint64_t& total) noexcept {
   const uint64_t address = triplet.virtual_address;
@@ -52,9 +68,8 @@ struct Iov {
 
 /// Gives the triplets' whole length in `total`, and adds to the entry's flags.
 [[gnu::always_inline]] inline DAT_RETURN take_segments(Iov iov, uint32_t max_count,
-                                                       const memory::KeyTable& keys,
-                                                       uint32_t domain, memory::Access access,
-                                                       tavor::Entry& entry,
+                                                       const memory::Grants& keys, uint32_t domain,
+                                                       memory::Access access, tavor::Entry& entry,
                                                        uint64_t& total) noexcept {
   if (static_cast<uint32_t>(iov.count) > max_count) [[unlikely]]
     return bad_argument(2);

@@ -22,6 +22,9 @@ class Srq final : public Object<Srq, DAT_HANDLE_TYPE_SRQ> {
   DAT_RETURN post(Iov iov, DAT_DTO_COOKIE cookie) noexcept {
     return post_receive(queue_, transport().keys(), pz_->domain().id, iov, cookie, 0);
   }
+  bool post_usual(const DAT_LMR_TRIPLET& local, DAT_DTO_COOKIE cookie) noexcept {
+    return post_usual_receive(queue_, transport().keys(), pz_->domain().id, local, cookie);
+  }
   /// Whether an endpoint in `pz`, which may be null, can use it.
   bool serves(const Pz* pz) const noexcept {
     return !pz || pz == pz_.get() || ia().can().shares_across_domains;

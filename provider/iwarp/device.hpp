@@ -20,7 +20,7 @@ class Sender;
 class Device final : public provider::Device {
  public:
   Device(provider::Transport& transport, const Settings& settings) noexcept
-      : transport_(transport), settings_(settings), poller_(transport.lane()) {}
+      : transport_(transport), settings_(settings), poller_(transport.lane(), dormant) {}
   ~Device() override { base::delete_all(lingering_); }
 
   provider::Capabilities capabilities() const noexcept override {

@@ -16,12 +16,14 @@ constexpr base::Duration kEpollWhenAllAreActive = 200us;
 
 }  // namespace
 
-Poller::Poller(progress::Lane& lane) noexcept : lane_(lane) {}
+Poller::Poller(progress::Lane& lane, bool& dormant) noexcept : lane_(lane), dormant_(dormant) {
+  dormant_ = true;
+}
 
 Poller::~Poller() = default;
 
 void Poller::remove(Connection& connection) noexcept {
-  --connections_;
+  dormant_ = --connections_ == 0;
   for (Active& active : active_) {
     if (active.connection == &connection) active = {};
   }
@@ -61,7 +63,7 @@ bool Poller::arm() noexcept {
   return scheduled_.empty();
 }
 
-bool Poller::serve() noexcept {
+bool Poller::progress() noexcept {
   ++round_;
   base::List<Connection, Scheduled> due;
   due.swap(scheduled_);

@@ -15,10 +15,11 @@ class Poller {
  public:
   struct Scheduled;  // The tag of a list.
 
-  explicit Poller(progress::Lane& lane) noexcept;
+  /// Keeps its device's `dormant` up to date.
+  Poller(progress::Lane& lane, bool& dormant) noexcept;
   ~Poller();
 
-  void add(Connection&) noexcept { ++connections_; }
+  void add(Connection&) noexcept { dormant_ = ++connections_ == 0; }
   void remove(Connection& connection) noexcept;
   /// It has work that no descriptor will announce.
   void schedule(Connection& connection) noexcept;
@@ -30,7 +31,7 @@ class Poller {
   uint32_t round() const noexcept { return round_; }
 
   /// These two are as in progress::Worker.
-  bool progress() noexcept { return connections_ > 0 && serve(); }
+  bool progress() noexcept;
   bool arm() noexcept;
 
  private:
@@ -41,10 +42,10 @@ class Poller {
   };
 
   static void vacate(Active& active) noexcept;
-  bool serve() noexcept;
   void ask_epoll() noexcept;
 
   progress::Lane& lane_;
+  bool& dormant_;
   uint32_t connections_ = 0;
   uint32_t round_ = 0;
   bool worked_ = false;

@@ -24,14 +24,9 @@ Splicer::Splicer() {
 
 size_t Splicer::send(Socket& socket, std::span<const iovec> pieces, size_t size,
                      uint32_t answers) noexcept {
-  if (!has_room(size, answers)) return socket.send(pieces);
-  const base::Time start = base::Clock::now();
-  const float margin = start < busy_until_ ? kMarginWhenBusy : kMarginWhenIdle;
-  const size_t sent = contest_.run(margin, [&](bool by_ring) {
-    return by_ring ? send_by_ring(socket, pieces, size) : socket.send(pieces);
-  });
-  const base::Time end = base::Clock::now();
-  busy_until_ = end + (end - start);
+  const size_t sent =
+      chooser_.way() == 0 ? socket.send(pieces) : send_by_ring(socket, pieces, size, answers);
+  chooser_.moved(sent);
   return sent;
 }
 
@@ -40,7 +35,9 @@ bool Splicer::has_room(size_t size, uint32_t answers) noexcept {
   return !refused_ && size <= (kChunks - (sent_ - free_)) * kChunk;
 }
 
-size_t Splicer::send_by_ring(Socket& socket, std::span<const iovec> pieces, size_t size) noexcept {
+size_t Splicer::send_by_ring(Socket& socket, std::span<const iovec> pieces, size_t size,
+                             uint32_t answers) noexcept {
+  if (!has_room(size, answers)) return socket.send(pieces);
   size_t sent = 0;
   size_t offset = 0;  // In the first of `pieces`.
   while (sent < size) {

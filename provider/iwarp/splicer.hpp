@@ -5,7 +5,7 @@
 
 #include "base/mapping.hpp"
 #include "provider/iwarp/socket.hpp"
-#include "provider/memory/contest.hpp"
+#include "provider/memory/chooser.hpp"
 
 namespace iwarp {
 
@@ -29,27 +29,25 @@ class Splicer {
   /// As Socket::send(), now that the first `answers` Read Requests have been answered.
   size_t send(Socket& socket, std::span<const iovec> pieces, size_t size,
               uint32_t answers) noexcept;
+  /// The same with no choice, unless the ring is full.
+  size_t send_by_ring(Socket& socket, std::span<const iovec> pieces, size_t size,
+                      uint32_t answers) noexcept;
   /// What has just been sent is free again with that many answers. Says how many chunks it took.
   uint32_t lend_until(uint32_t answers) noexcept;
 
  private:
   static constexpr size_t kRingSize = 4 << 20;
   static constexpr size_t kChunks = kRingSize / kChunk;
-  static constexpr memory::ContestRules kRules{.period = 96, .timed = 2, .warm_up = 2};
-  // Streamed bytes cost the reader more. That shows only when the sender has time to spare.
-  static constexpr float kMarginWhenBusy = 0.9F;
-  static constexpr float kMarginWhenIdle = 2;
+  static constexpr uint32_t kLap = 2 << 20;
 
   bool has_room(size_t size, uint32_t answers) noexcept;
-  size_t send_by_ring(Socket& socket, std::span<const iovec> pieces, size_t size) noexcept;
   size_t send_chunk(Socket& socket, std::span<std::byte> bytes, bool more) noexcept;
 
   base::Mapping ring_{kRingSize};
   base::Fd pipe_out_;
   base::Fd pipe_in_;
-  memory::Contest<kRules> contest_;
-  base::Time busy_until_;  // A pause that ends by then is shorter than the last send took.
-  bool refused_ = false;   // By the kernel: a seccomp filter, perhaps.
+  memory::Chooser chooser_{2, kLap};  // Way 1 is the ring.
+  bool refused_ = false;              // By the kernel: a seccomp filter, perhaps.
 
   // Chunks are sent, lent and free in turn: free_ <= lent_ <= sent_.
   uint64_t sent_ = 0;

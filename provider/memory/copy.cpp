@@ -7,10 +7,6 @@
 namespace memory {
 namespace {
 
-void copy_portable(std::byte* to, const std::byte* from, size_t length) noexcept {
-  std::memcpy(to, from, length);
-}
-
 #if defined(__x86_64__)
 
 constexpr size_t kVector = sizeof(__m256i);
@@ -55,26 +51,26 @@ void copy_long(std::byte* to, const std::byte* from, size_t length) noexcept {
 #if defined(__x86_64__)
   if (kHasAvx && length >= kVector) return copy_avx<false>(to, from, length);
 #endif
-  copy_portable(to, from, length);
+  copy_by_libc(to, from, length);
 }
 
 void copy_streaming(std::byte* to, const std::byte* from, size_t length) noexcept {
 #if defined(__x86_64__)
   if (kHasAvx && length >= kVector) return copy_avx<true>(to, from, length);
 #endif
-  copy_portable(to, from, length);
+  copy_by_libc(to, from, length);
 }
 
-void detail::store_words(std::byte* to, const std::byte* from, size_t length) noexcept {
-  for (size_t done = 0; done < length;) {
-    const auto fits = [&](size_t size) {
-      return reinterpret_cast<uintptr_t>(to + done) % size == 0 && length - done >= size;
-    };
-    done += fits(8)   ? store_word<uint64_t>(to + done, from + done)
-            : fits(4) ? store_word<uint32_t>(to + done, from + done)
-            : fits(2) ? store_word<uint16_t>(to + done, from + done)
-                      : store_word<uint8_t>(to + done, from + done);
-  }
+void copy_by_string(std::byte* to, const std::byte* from, size_t length) noexcept {
+#if defined(__x86_64__)
+  asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(length) : : "memory");
+#else
+  copy_by_libc(to, from, length);
+#endif
+}
+
+void copy_by_libc(std::byte* to, const std::byte* from, size_t length) noexcept {
+  std::memcpy(to, from, length);
 }
 
 }  // namespace memory

@@ -12,19 +12,19 @@ bool load_by_kernel(std::byte* to, const std::byte* region, size_t length) noexc
 
 /// Copies into registered memory. If the bytes are the `last` of a message, their tail lands last.
 [[gnu::always_inline]] inline bool store(std::byte* region, const std::byte* from, size_t length,
-                                         bool last, bool may_fault) noexcept {
+                                         bool last, bool may_fault, Copy way = copy_long) noexcept {
   if (may_fault) [[unlikely]]
     return store_by_kernel(region, from, length, last);
-  last ? copy_last(region, from, length) : copy(region, from, length);
+  last ? copy_last(region, from, length, way) : copy(region, from, length, way);
   return true;
 }
 
 /// Copies out of registered memory.
 [[gnu::always_inline]] inline bool load(std::byte* to, const std::byte* region, size_t length,
-                                        bool may_fault) noexcept {
+                                        bool may_fault, Copy way = copy_long) noexcept {
   if (may_fault) [[unlikely]]
     return load_by_kernel(to, region, length);
-  copy(to, region, length);
+  copy(to, region, length, way);
   return true;
 }
 

@@ -5,10 +5,9 @@
 
 namespace memory {
 
-KeyTable::KeyTable()
-    : mapping_(kSlots * sizeof(Grant)),
-      grants_(&mapping_.as<Grant>()),
-      cipher_(base::random_word()) {}
+KeyTable::KeyTable() : mapping_(kSlots * sizeof(Grant)), cipher_(base::random_word()) {
+  grants_ = &mapping_.as<Grant>();
+}
 
 const Grant& KeyTable::remote_slot(Key remote_key) const noexcept {
   const uint32_t index = cipher_.decrypt(remote_key) % kSlots;
@@ -35,6 +34,7 @@ Key KeyTable::add(uint32_t domain, uint64_t address, uint64_t length, uint8_t ac
   grant.address = address;
   grant.length = length;
   grant.access = access;
+  grant.plain_access = access & kMayFault ? 0 : access;
   grant.lanes.store(0, std::memory_order_relaxed);
   grant.backing = backing;
   grant.key.store(key, std::memory_order_release);

@@ -22,7 +22,8 @@ struct Backing {
 struct alignas(64) Grant {
   bool has_key(Key wanted) const noexcept { return key.load(std::memory_order_acquire) == wanted; }
   bool covers(uint64_t start, uint64_t size) const noexcept {
-    return start - address <= length && size <= length - (start - address);
+    uint64_t end = 0;  // A start below the region wraps, and so overflows or ends beyond it.
+    return !__builtin_add_overflow(start - address, size, &end) && end <= length;
   }
 
   std::atomic<Key> key;  // Generation and index; 0 once it is dead.
@@ -31,6 +32,7 @@ struct alignas(64) Grant {
   uint64_t length;
   std::atomic<Key> remote_key;  // 0 until peers may use it.
   uint8_t access;
+  uint8_t plain_access;                 // The same, or none if a page may fault.
   mutable std::atomic<uint16_t> lanes;  // A bit for each that has served RDMA by it.
   union {
     uint32_t device_key;  // The device's to use.
@@ -40,11 +42,22 @@ struct alignas(64) Grant {
   Backing backing;
 };
 
-/// Keys are added and removed by one thread at a time.
-class KeyTable {
+/// A key table as those see it who only use local keys.
+class Grants {
  public:
   static constexpr unsigned kIndexBits = 18;
   static constexpr uint32_t kSlots = 1U << kIndexBits;
+
+  /// Where the grant of a local key would be; it is that key's only if has_key() says so.
+  Grant& slot(Key key) const noexcept { return grants_[key % kSlots]; }
+
+ protected:
+  Grant* grants_ = nullptr;
+};
+
+/// Keys are added and removed by one thread at a time.
+class KeyTable : public Grants {
+ public:
   static constexpr uint32_t kCapacity = kSlots - 1;
   /// A freed slot rests while this many others are used, so that a stale key stays stale for
   /// 2^24 registrations.
@@ -52,9 +65,7 @@ class KeyTable {
 
   KeyTable();
 
-  /// Where the grant of a local key would be; it is that key's only if has_key() says so.
-  Grant& slot(Key key) const noexcept { return grants_[key % kSlots]; }
-  /// The same for a remote key.
+  /// As slot(), for a remote key.
   const Grant& remote_slot(Key remote_key) const noexcept;
   Key remote_key_of(Key key) const noexcept { return cipher_.encrypt(key); }
 
@@ -71,7 +82,6 @@ class KeyTable {
   uint32_t take_slot();
 
   base::Mapping mapping_;
-  Grant* grants_;
   KeyCipher cipher_;
   std::atomic<uint32_t> slots_used_{1};  // Slot 0 stays empty: key 0 finds it.
   uint32_t free_count_ = 0;

@@ -50,6 +50,8 @@ void Lane::absorb(Lane& other) {
   expedite();        // and whoever sleeps here arms it.
 }
 
+bool Lane::progress() noexcept { return work(); }
+
 bool Lane::arm() noexcept {
   // Cleared here and not on waking, where it would delay the message. A leader that is still to
   // leave an absorbed lane needs it as it is.
@@ -90,7 +92,7 @@ void Lane::set_time(base::Time now) noexcept {
 void Lane::note_calls() noexcept {
   if (state_.mode() != Mode::kPolled && !lapse_.running()) {
     if (++lone_calls_ < kCallsPerCheckIn) {
-      calls_left_ = 1;
+      calls_left_ = 0;
       return set_time(base::coarse_now());
     }
     lapse_.start(kLapse);
@@ -100,7 +102,7 @@ void Lane::note_calls() noexcept {
 }
 
 void Lane::restart_calls(uint32_t count) noexcept {
-  calls_left_ = count;
+  calls_left_ = static_cast<int32_t>(count) - 1;
   lone_calls_ = 0;
 }
 

@@ -32,6 +32,9 @@ class Worker {
   /// The program polls again, and nobody sleeps on Lane::data().
   virtual void disarm() noexcept = 0;
 
+  /// It has no connection, so a poll can spare itself the call.
+  bool dormant = false;
+
  protected:
   ~Worker() = default;
 };
@@ -115,13 +118,13 @@ class Lane final : private Worker {
   bool poll() noexcept {
     if (++polls_ % kPollsPerCheckIn == 0) [[unlikely]]
       check_in();
-    const bool worked = progress();
+    const bool worked = work();
     empty_polls_ = worked ? 0 : empty_polls_ + 1;
     return worked;
   }
   /// A post changes no mode, but is a sign of life.
   void note_post() noexcept {
-    if (--calls_left_ == 0) [[unlikely]]
+    if (--calls_left_ < 0) [[unlikely]]
       note_calls();
   }
   /// The same for a dequeue that has found an event waiting. A sender can find one every time,
@@ -130,6 +133,8 @@ class Lane final : private Worker {
     note_post();
     return poll_is_due_;
   }
+  /// The same with no call. False if it takes poll_is_due() this time.
+  bool note_dequeue_quickly() noexcept { return !poll_is_due_ && --calls_left_ >= 0; }
   /// Unlocks the lane after a poll that gave the program nothing, and idles for a moment.
   void unlock_and_rest() noexcept {
     const uint32_t empty_polls = empty_polls_;
@@ -159,12 +164,13 @@ class Lane final : private Worker {
   /// A core that shares our cache answers within this many polls, and a pause would delay it.
   static constexpr uint32_t kEagerPolls = 12;
   static constexpr uint32_t kPollsPerCheckIn = 32;
-  static constexpr uint32_t kCallsPerCheckIn = 64;
+  static constexpr uint32_t kCallsPerCheckIn = 128;
   static constexpr size_t kBytesPerCheckIn = 256 << 10;
 
-  bool progress() noexcept override {
+  bool progress() noexcept override;
+  bool work() noexcept {
     bool worked = false;
-    for (Worker* worker : workers_) worked |= worker->progress();
+    for (Worker* worker : workers_) worked |= !worker->dormant && worker->progress();
     return worked;
   }
   bool arm() noexcept override;
@@ -191,7 +197,7 @@ class Lane final : private Worker {
   base::Lock lock_;
   uint32_t polls_ = 0;
   uint32_t empty_polls_ = 0;  // In a row.
-  uint32_t calls_left_ = 1;   // Posts and dequeues, until note_calls().
+  int32_t calls_left_ = 0;    // Posts and dequeues, before the next that needs note_calls().
   base::Time time_;
   size_t copied_ = 0;
   bool asleep_ = true;  // Someone sleeps on data(), and has not been roused.

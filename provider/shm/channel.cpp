@@ -43,6 +43,7 @@ Channel::Channel(Device& device, base::Fd socket, Message peer, Side side)
       watch_(device.lane().control(), socket_.get(), EPOLLIN, [this](uint32_t) { take_message(); }),
       doorbell_bit_(device.poller().add(*this)) {
   ours_.control.doorbell_bit = doorbell_bit_;
+  ours_.control.takes_barriers = device.poller().barrier().works();
 }
 
 Channel::~Channel() {
@@ -54,7 +55,7 @@ Channel::~Channel() {
 
 void Channel::offer_lease(uint32_t link, LeaseSet& granted, memory::Key remote_key) noexcept {
   const memory::Grant* region = device_.transport().remote_keys().find(remote_key);
-  if (!region || !device_.settings().direct) return;
+  if (!region || !device_.copies_directly()) return;
   std::optional<Lease> lease = granted_.grant(granted, *region);
   if (!lease) return;
   lease->link = link;
@@ -68,7 +69,7 @@ void Channel::offer_lease(uint32_t link, LeaseSet& granted, memory::Key remote_k
 
 void Channel::end_leases(LeaseSet leases) noexcept {
   if (leases == 0) return;
-  granted_.end(leases);
+  granted_.end(leases, device_.poller().barrier());
   owes_recall_ = true;
   send_notices();
 }
@@ -89,7 +90,7 @@ void Channel::take_message() noexcept {
     const std::optional<Message> message = receive_message(socket_);
     if (!message || message->kind != Message::Kind::kPool || their_pool_) return;
     their_pool_ = Mapping::of_sealed(message->files[0], kPoolSize, Mapping::Mode::kReadOnly);
-    payloads_in_.add(Way::kPool, their_pool_.data());
+    payloads_in_.add(Place::kPool, their_pool_.data());
     ours_.control.has_mapped_pool = true;
   } catch (const base::Error& error) {
     if (error.code != ECONNRESET) return;  // The area goes on carrying everything.

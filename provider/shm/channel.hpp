@@ -5,9 +5,9 @@
 
 #include "provider/shm/datagram_route.hpp"
 #include "provider/shm/link.hpp"
+#include "provider/shm/payloads.hpp"
 #include "provider/shm/poller.hpp"
 #include "provider/shm/rhythm.hpp"
-#include "provider/shm/ways.hpp"
 
 namespace shm {
 
@@ -36,7 +36,11 @@ class Channel : public base::ListHook<Poller> {
   bool progress() noexcept {
     if (theirs_.control.wants_room.load(std::memory_order_relaxed)) [[unlikely]]
       announce_room();
-    if (has_output() || (!rhythm_.gives_head_start() && in_.has_record())) return work();
+    if (has_output()) [[unlikely]]
+      return work();
+    if (Header header; !rhythm_.gives_head_start() && in_.peek(header)) {
+      return rhythm_.expects_lone(out_.written()) ? receive_lone(header) : receive();
+    }
     rhythm_.found_nothing();
     if (rhythm_.awaits_answer(out_.written())) {
       payloads_in_.prefetch_next();
@@ -45,7 +49,11 @@ class Channel : public base::ListHook<Poller> {
     return false;
   }
   bool is_polled() const noexcept { return polled_; }
-  void set_polled(bool polled) noexcept;
+  void start_polling() noexcept;
+  /// Now and then while it is polled: spares a busy peer its fences.
+  void consider_steady() noexcept;
+  /// True if a barrier must come before is_quiet().
+  [[nodiscard]] bool stop_polling() noexcept;
   uint8_t doorbell_bit() const noexcept { return doorbell_bit_; }
   /// For a channel that is not polled. True if the peer will ring when there is work again.
   bool is_quiet() noexcept;
@@ -96,12 +104,11 @@ class Channel : public base::ListHook<Poller> {
   bool is_streaming() const noexcept { return rhythm_.is_streaming(out_.written()); }
   /// After records have been written.
   void notify() noexcept {
-    if (is_streaming()) out_.claim_ahead();
-    // Pairs with the fence in is_quiet(): either it sees the record, or we see that it must be
-    // told.
-    base::full_fence();
-    if (!theirs_.control.polled.load(std::memory_order_relaxed)) [[unlikely]]
-      ring_doorbell();
+    std::atomic_signal_fence(std::memory_order_seq_cst);  // The peer's barrier is the fence.
+    if (out_.is_claim_due() || theirs_.control.attention.load(std::memory_order_relaxed) !=
+                                   Attention::kSteady) [[unlikely]] {
+      notify_slowly();
+    }
   }
   /// From inside progress(): has the link transmit in the next round; or in this one, if `urgent`.
   void schedule(Link& link, bool urgent) noexcept {
@@ -130,8 +137,13 @@ class Channel : public base::ListHook<Poller> {
   bool transmit() noexcept;
   bool write_notices() noexcept;
   void send_notices() noexcept;
-  bool receive_lone() noexcept;
+  bool receive_lone(Header header) noexcept;
+  void transmit_urgent() noexcept;
   bool receive() noexcept;
+  template <uint32_t kMost>
+  uint32_t take_sends(Header first) noexcept;
+  template <bool kInline, uint32_t kMost>
+  uint32_t take_sends_apart(Link& link, Header first) noexcept;
   Link::Taken take(Header header, bool may_hold) noexcept;
   Link* link_numbered(uint32_t number) const noexcept {
     return number < links_.size() ? links_[number] : nullptr;
@@ -143,6 +155,7 @@ class Channel : public base::ListHook<Poller> {
   void take_message() noexcept;
   Arena* offer_pool() noexcept;
   void announce_room() noexcept;
+  void notify_slowly() noexcept;
   void ring_doorbell() noexcept;
   void distrust(const char* violation) noexcept;
 
@@ -155,7 +168,9 @@ class Channel : public base::ListHook<Poller> {
   std::vector<Link*> links_;           // By number.
   Rhythm rhythm_;
   State state_ = State::kOpen;
+  uint32_t read_when_polled_ = 0;
   bool polled_ = false;
+  bool steady_ = false;
   bool urgent_ = false;
   bool has_notices_ = false;
   bool owes_recall_ = false;

@@ -48,7 +48,7 @@ void Channel::take_notice(const Record& record, uint32_t link) {
   if (record.kind == Kind::kLease) {
     const std::optional<Lease> lease = take_body<Lease>(rest);
     Link* holder = lease ? link_numbered(lease->link) : nullptr;
-    if (holder && device_.settings().direct) holder->take_lease(*lease, peer_process_);
+    if (holder && device_.copies_directly()) holder->take_lease(*lease, peer_process_);
     return;
   }
   const std::optional<Setup> setup = take_body<Setup>(rest);

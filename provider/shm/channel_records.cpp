@@ -8,20 +8,35 @@ namespace {
 // One round ends after about this much, so that the program gets its events while they are warm.
 constexpr uint32_t kRoundBudget = 64 << 10;
 constexpr uint32_t kBudgetPerRecord = Link::kLongestOfARun;
+// A barrier costs about as much as the fences of so many records, and interrupts other processes.
+constexpr uint32_t kRecordsForBarrier = 1024;
 
 }  // namespace
 
 // ---- Being told, and telling the peer
 
-void Channel::set_polled(bool polled) noexcept {
-  polled_ = polled;
+void Channel::start_polling() noexcept {
+  polled_ = true;
+  read_when_polled_ = in_.read();
+  ours_.control.attention.store(Attention::kPolling, std::memory_order_relaxed);
+}
+
+void Channel::consider_steady() noexcept {
+  if (steady_ || in_.read() - read_when_polled_ < kRecordsForBarrier) return;
+  steady_ = theirs_.control.takes_barriers.load(std::memory_order_relaxed);
+  if (steady_) ours_.control.attention.store(Attention::kSteady, std::memory_order_relaxed);
+}
+
+bool Channel::stop_polling() noexcept {
+  polled_ = false;
   rhythm_.end_head_start();
-  ours_.control.polled.store(polled, std::memory_order_relaxed);
+  ours_.control.attention.store(Attention::kDoorbell, std::memory_order_relaxed);
+  return std::exchange(steady_, false);
 }
 
 bool Channel::is_quiet() noexcept {
   if (has_output()) ours_.control.wants_room.store(true, std::memory_order_relaxed);
-  // Pairs with the fence in notify(), and with this one on the other side.
+  // Pairs with the fence in notify_slowly(), and with this one on the other side.
   base::full_fence();
   if (theirs_.control.wants_room.load(std::memory_order_relaxed)) announce_room();
   return is_lost() || !(in_.has_record() || (has_output() && payloads_out_.has_room()));
@@ -29,6 +44,15 @@ bool Channel::is_quiet() noexcept {
 
 void Channel::announce_room() noexcept {
   if (theirs_.control.wants_room.exchange(false)) ring_doorbell();
+}
+
+void Channel::notify_slowly() noexcept {
+  if (is_streaming()) out_.claim_ahead();
+  const std::atomic<Attention>& attention = theirs_.control.attention;
+  if (attention.load(std::memory_order_relaxed) == Attention::kSteady) return;
+  // Pairs with the fence in is_quiet(): either it sees the record, or we see that it must be told.
+  base::full_fence();
+  if (attention.load(std::memory_order_relaxed) == Attention::kDoorbell) ring_doorbell();
 }
 
 [[gnu::noinline]] void Channel::ring_doorbell() noexcept {
@@ -42,14 +66,18 @@ void Channel::announce_room() noexcept {
 
 // ---- Moving records
 
-[[gnu::flatten]] bool Channel::work() noexcept {
-  bool worked = has_output() && transmit();
-  worked |= (rhythm_.expects_lone(out_.written()) && receive_lone()) || receive();
-  if (urgent_) {
-    urgent_ = false;
-    transmit();
-  }
-  return worked;
+bool Channel::work() noexcept {
+  const bool sent = has_output() && transmit();
+  Header header;
+  if (!in_.peek(header)) return sent;
+  return (rhythm_.expects_lone(out_.written()) ? receive_lone(header) : receive()) || sent;
+}
+
+inline void Channel::transmit_urgent() noexcept {
+  if (!urgent_) [[likely]]
+    return;
+  urgent_ = false;
+  transmit();
 }
 
 [[gnu::noinline]] bool Channel::transmit() noexcept {
@@ -80,13 +108,31 @@ bool Channel::write(Kind kind, uint8_t flags, uint32_t link, provider::Bytes pay
   return true;
 }
 
+/// As Link::take_sends(). Nothing unless `first` is of a send that is all in one record.
+template <uint32_t kMost>
+inline uint32_t Channel::take_sends(Header first) noexcept {
+  Link* link = first.ends(Kind::kSend) ? link_numbered(first.link()) : nullptr;
+  if (!link) return 0;
+  if (is_inline(Kind::kSend, first.length())) [[likely]] {
+    return kMost == 1 ? link->take_sends<true, 1>(in_, payloads_in_, first)
+                      : take_sends_apart<true, kMost>(*link, first);
+  }
+  return first.length() > Link::kLongestOfARun ? take_sends_apart<false, 1>(*link, first)
+                                               : take_sends_apart<false, kMost>(*link, first);
+}
+
+/// A function of its own has all the registers for its loop.
+template <bool kInline, uint32_t kMost>
+[[gnu::noinline, gnu::flatten]] uint32_t Channel::take_sends_apart(Link& link,
+                                                                   Header first) noexcept {
+  return link.take_sends<kInline, kMost>(in_, payloads_in_, first);
+}
+
 // A look at the next slot would miss the cache, and the slot for our answer can be on its way while
 // the program posts that. Without the two, a short message takes 6 to 30% longer.
-inline bool Channel::receive_lone() noexcept {
-  Header header;
-  if (!in_.peek(header) || header.kind() == Kind::kAck) return false;
-  Link* link = header.kind() == Kind::kSend ? link_numbered(header.link()) : nullptr;
-  if (!link || link->take_sends(in_, payloads_in_, header, 1) == 0) {
+[[gnu::flatten]] bool Channel::receive_lone(Header header) noexcept {
+  if (header.kind() == Kind::kAck) return receive();
+  if (take_sends<1>(header) == 0) {
     if (take(header, true) == Link::Taken::kNotYet) return false;
     in_.consume();
   }
@@ -94,18 +140,17 @@ inline bool Channel::receive_lone() noexcept {
   payloads_out_.prefetch_next();
   in_.publish();
   rhythm_.read(out_.written(), false);
+  transmit_urgent();
   return true;
 }
 
-inline bool Channel::receive() noexcept {
+[[gnu::noinline, gnu::flatten]] bool Channel::receive() noexcept {
   uint32_t spent = 0;
   bool delivered = false;
   bool only_acks = true;
   for (Header header; spent < kRoundBudget && in_.peek(header);) {
     const uint32_t cost = std::max(header.length(), kBudgetPerRecord);
-    Link* link = header.kind() == Kind::kSend ? link_numbered(header.link()) : nullptr;
-    const uint32_t most = cost > kBudgetPerRecord ? 1 : kRoundBudget / kBudgetPerRecord;
-    uint32_t count = link ? link->take_sends(in_, payloads_in_, header, most) : 0;
+    uint32_t count = take_sends<kRoundBudget / kBudgetPerRecord>(header);
     if (count > 0) [[likely]] {
       delivered = true;
     } else {
@@ -121,20 +166,22 @@ inline bool Channel::receive() noexcept {
     only_acks &= header.kind() == Kind::kAck;
     in_.publish();
   }
-  if (only_acks) return spent > 0;
-  device_.lane().note_copied(spent);
-  if (rhythm_.read(out_.written(), spent < kRoundBudget / 2) && polled_) {
-    rhythm_.give_head_start(base::Clock::now());
+  if (!only_acks) {
+    device_.lane().note_copied(spent);
+    if (rhythm_.read(out_.written(), spent < kRoundBudget / 2) && polled_) {
+      rhythm_.give_head_start(base::Clock::now());
+    }
   }
-  return true;
+  transmit_urgent();
+  return spent > 0;
 }
 
 [[gnu::noinline]] Link::Taken Channel::take(Header header, bool may_hold) noexcept {
   const Kind kind = header.kind();
-  const std::byte* payload = payloads_in_.find(in_, kind, header.length());
-  if (!payload) distrust("a payload that is out of bounds");
+  const memory::Source payload = payloads_in_.find(in_, kind, header.length());
+  if (!payload.data()) distrust("a payload that is out of bounds");
   if (state_ == State::kDistrusted) return Link::Taken::kNotYet;
-  const Record record{{kind, header.flags(), in_.target()}, {payload, header.length()}};
+  const Record record{{kind, header.flags(), in_.target()}, payload};
   Link* link = kind <= Kind::kClose ? link_numbered(header.link()) : nullptr;
   if (link) [[likely]]
     return link->take(record, in_.ack(), may_hold);

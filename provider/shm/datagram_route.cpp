@@ -8,7 +8,7 @@ namespace shm {
 
 using datagram::Sent;
 
-static_assert(datagram::kMtu <= rules_of(Way::kArea).longest, "a datagram is never split");
+static_assert(datagram::kMtu <= rules_of(Place::kArea).longest, "a datagram is never split");
 
 std::unique_ptr<datagram::Route> Link::route_to(const base::Address& /*host*/,
                                                 const datagram::Name& peer) {

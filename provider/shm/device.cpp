@@ -12,7 +12,9 @@ Device::Device(provider::Transport& transport, const Settings& settings)
       transport_(transport),
       settings_(settings),
       id_(base::random_word()),
-      tokens_(base::random_word()) {}
+      tokens_(base::random_word()) {
+  dormant = true;
+}
 
 Device::~Device() {
   base::delete_all(buried_);
@@ -61,6 +63,7 @@ Pool& Device::pool() { return pool_ ? *pool_ : pool_.emplace(); }
 
 Channel& Device::add_channel(base::Fd socket, Message peer, Side side) {
   auto channel = std::make_unique<Channel>(*this, std::move(socket), std::move(peer), side);
+  dormant = false;
   Channel& added = *channels_.emplace_back(std::move(channel));
   poller_.schedule(added);  // The peer may have written, and rung the wrong bit.
   return added;

@@ -38,6 +38,8 @@ class Device final : public provider::Device {
   provider::Transport& transport() noexcept { return transport_; }
   progress::Lane& lane() noexcept { return transport_.lane(); }
   const Settings& settings() const noexcept { return settings_; }
+  /// Leases are ended by barriers, so both sides need those.
+  bool copies_directly() noexcept { return settings_.direct && poller_.barrier().works(); }
   LaneId id() const noexcept { return id_; }
   Poller& poller() noexcept { return poller_; }
   /// Made at the first call.
@@ -58,7 +60,10 @@ class Device final : public provider::Device {
   void bury(Link& link) noexcept;
   /// Drops lost channels and buried links. Not from inside either.
   void tidy() noexcept;
-  void tidy_soon() noexcept { untidy_ = true; }
+  void tidy_soon() noexcept {
+    untidy_ = true;
+    dormant = false;
+  }
 
   /// Why the latest dialler to give up has found no shared memory.
   stats::Detour detour = stats::Detour::kNone;

@@ -14,7 +14,7 @@
 namespace shm {
 
 /// Part of each socket's name, so that two versions do not find each other, and connect by TCP.
-inline constexpr uint32_t kVersion = 4;
+inline constexpr uint32_t kVersion = 5;
 
 inline constexpr uint32_t kSlots = 256;
 inline constexpr uint32_t kAreaSize = 8 << 10;
@@ -63,19 +63,24 @@ class Header {
  public:
   Header() = default;
   explicit constexpr Header(uint64_t word) : word_(word) {}
-  constexpr Header(uint8_t lap, Kind kind, uint8_t flags, uint32_t link, uint32_t length)
-      : word_(lap | static_cast<uint64_t>(kind) << 8 | uint64_t{length} << 16 |
-              uint64_t{flags} << 32 | uint64_t{link} << 40) {}
+  /// Of length and number 0.
+  constexpr Header(Kind kind, uint8_t flags, uint32_t link)
+      : word_(static_cast<uint64_t>(kind) << 16 | uint64_t{flags} << 24 | uint64_t{link} << 28) {}
 
   constexpr uint64_t word() const { return word_; }
-  /// Of the ring, from 1: tells a new record from the one that it replaces.
-  constexpr uint8_t lap() const { return word_; }
-  constexpr Kind kind() const { return static_cast<Kind>(word_ >> 8 & 0xff); }
-  constexpr uint8_t flags() const { return word_ >> 32; }
-  constexpr uint32_t length() const { return word_ >> 16 & 0xffff; }
-  constexpr uint32_t link() const { return word_ >> 40; }
+  constexpr uint32_t length() const { return word_ & 0xffff; }
+  constexpr Kind kind() const { return static_cast<Kind>(word_ >> 16 & 0xff); }
+  constexpr uint8_t flags() const { return word_ >> 24 & 0xf; }
+  constexpr uint32_t link() const { return word_ >> 28 & 0xf'ffff; }
+  /// In its ring, from 1: tells a new record from the one that it replaces.
+  constexpr uint16_t number() const { return word_ >> 48; }
+
+  constexpr Header plus(uint32_t number, uint32_t length = 0) const {
+    return Header(word_ + (uint64_t{number} << 48) + length);
+  }
+  constexpr bool ends(Kind of) const { return kind() == of && (flags() & kLast); }
   constexpr bool differs_only_in_length(Header other) const {
-    return ((word_ ^ other.word_) & ~uint64_t{0xffff'0000}) == 0;
+    return (word_ ^ other.word_) >> 16 == 0;
   }
 
  private:
@@ -84,7 +89,7 @@ class Header {
 
 /// How many of a link's requests have been served, and how much credit they took, modulo 2^32.
 /// Every record of the link that goes the other way carries it.
-struct Ack {
+struct alignas(8) Ack {
   uint32_t requests;
   uint32_t credit;
   friend bool operator==(Ack, Ack) = default;
@@ -97,11 +102,12 @@ struct Target {
 };
 
 /// Where a payload lies that does not fit in its slot.
-enum class Way : uint32_t { kArea, kPool };
-inline constexpr size_t kWayCount = 2;
+enum class Place : uint16_t { kArea, kPool };
+inline constexpr size_t kPlaceCount = 2;
 
 struct Location {
-  Way way;
+  Place place;
+  uint16_t way;  // Of kWays.
   uint32_t offset;
 };
 
@@ -121,9 +127,23 @@ constexpr bool is_inline(Kind kind, uint32_t length) {
 
 /// The slot of the record at a position. Taken in order, slots would be prefetched for reading just
 /// before they are written.
-constexpr uint32_t place_of(uint32_t position) {
+inline constexpr uint32_t kLookAhead = 80;
+inline constexpr auto kSlotOffsets = [] {
+  std::array<uint16_t, kSlots + kLookAhead> offsets{};
   // A polynomial with an even square term and an odd linear one permutes a power of two.
-  return position * (106 * position + 171) % kSlots;
+  for (uint32_t n = 0; n < offsets.size(); ++n) {
+    offsets[n] = n * (106 * n + 171) % kSlots * sizeof(Slot);
+  }
+  return offsets;
+}();
+template <class AnySlot>
+AnySlot& slot_by_offset(AnySlot* ring, uint16_t offset) noexcept {
+  return *reinterpret_cast<AnySlot*>(reinterpret_cast<uintptr_t>(ring) + offset);
+}
+/// `ahead` is below kLookAhead.
+template <class AnySlot>
+AnySlot& slot_at(AnySlot* ring, uint32_t position, size_t ahead = 0) noexcept {
+  return slot_by_offset(ring, kSlotOffsets[size_t{position % kSlots} + ahead]);
 }
 
 /// Followed by the private data.
@@ -161,12 +181,20 @@ struct Lease {
 
 // ---- A channel
 
+/// How a side looks for records, and so what its peer must do after writing one.
+enum class Attention : uint8_t {
+  kDoorbell,  // Ring it.
+  kPolling,   // Fence, and see that it still polls.
+  kSteady,    // Nothing: it polls, and makes a barrier before it stops.
+};
+
 /// What one side writes. Fields that change at different times are in different cache lines.
 struct Control {
-  alignas(128) std::atomic<bool> polled;  // If not, a record must be announced by the doorbell.
-  std::atomic<bool> wants_room;           // Cleared by the other side, which then rings.
-  std::atomic<bool> has_mapped_pool;      // The other side's.
-  std::atomic<bool> closed;               // In good order, though its last kClose may be missing.
+  alignas(128) std::atomic<Attention> attention;
+  std::atomic<bool> takes_barriers;
+  std::atomic<bool> wants_room;       // Cleared by the other side, which then rings.
+  std::atomic<bool> has_mapped_pool;  // The other side's.
+  std::atomic<bool> closed;           // In good order, though its last kClose may be missing.
   std::atomic<uint8_t> doorbell_bit;
 
   alignas(128) std::atomic<uint32_t> read;  // How many of the other side's records.

@@ -1,7 +1,5 @@
 #include "provider/shm/leases.hpp"
 
-#include <linux/membarrier.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/scope_exit.hpp"
@@ -55,21 +53,21 @@ LeaseSet GrantedLeases::on_region(memory::Key local_key) const noexcept {
   return found;
 }
 
-void GrantedLeases::end(LeaseSet leases) noexcept {
+void GrantedLeases::end(LeaseSet leases, base::Barrier& barrier) noexcept {
   for_each(leases, [&](uint32_t index) {
     ours_.leases[index].store(0, std::memory_order_relaxed);
     *entries_[index].holder &= ~only(index);
   });
   granted_ &= ~leases;
-  // Pairs with the fence in announce_copy: either it sees the lease ended, or we see it copy.
-  base::full_fence();
-  await_copy();
+  // Pairs with announce_copy(): either it sees the lease ended, or we see it copy.
+  barrier.pass();
+  await_copy(barrier);
 }
 
 // A copy that runs ends within microseconds. One that does not has lost its processor, and will
 // check again before it goes on. That leaves a virtual processor that the hypervisor has paused;
 // but a barrier returns only once that has run, and we make many.
-void GrantedLeases::await_copy() noexcept {
+void GrantedLeases::await_copy(base::Barrier& barrier) noexcept {
   const uint32_t copy = theirs_.copying.load(std::memory_order_acquire);
   if (copy % 2 == 0 || copy == stalled_at_) return;
   for (unsigned round = 0; round < kWaitRounds; ++round) {
@@ -77,7 +75,7 @@ void GrantedLeases::await_copy() noexcept {
       if (theirs_.copying.load(std::memory_order_acquire) != copy) return;
       base::relax();
     }
-    syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL_EXPEDITED, 0, 0);
+    if (barrier.works()) barrier.pass();
   }
   stalled_at_ = copy;
 }
@@ -87,8 +85,6 @@ void HeldLeases::take(LeaseSet& held, const Lease& lease, pid_t peer) noexcept {
       theirs_.leases[lease.index].load(std::memory_order_relaxed) != lease.serial) {
     return;
   }
-  // Or the barriers of await_copy() would pass us by.
-  if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED, 0, 0) < 0) return;
   if (!views_) views_.reset(new (std::nothrow) std::array<View, kLeases>);
   if (!views_) return;
   drop(held_ & only(lease.index));
@@ -124,15 +120,17 @@ LeaseSet HeldLeases::ended() const noexcept {
 // find the lease ended.
 inline void HeldLeases::announce_copy() noexcept {
   ours_.copying.store((copies_ += 2) | 1, std::memory_order_release);
-  base::full_fence();
+  std::atomic_signal_fence(std::memory_order_seq_cst);  // The revoker's barrier is the fence.
 }
 
-bool HeldLeases::write_word(const View& view, const tavor::Entry& request) noexcept {
+bool HeldLeases::write(const View& view, uint64_t address, provider::Bytes bytes) noexcept {
+  static_assert(kFragment <= kLongestCopy);
+  const Permission permission{theirs_.leases[view.lease.index], view.lease.serial};
+  std::byte* theirs = view.start + (address - view.lease.address);
+  const size_t body = bytes.size() - std::min(bytes.size(), memory::kTail);
   announce_copy();
-  const bool holds =
-      copy_word_if({theirs_.leases[view.lease.index], view.lease.serial},
-                   view.start + (request.remote_address - view.lease.address),
-                   reinterpret_cast<const std::byte*>(request.segments()[0].address));
+  const bool holds = (body == 0 || copy_if(permission, theirs, bytes.data(), body)) &&
+                     copy_tail_if(permission, theirs + body, &bytes[body], bytes.size() - body);
   ours_.copying.store(0, std::memory_order_release);
   return holds;
 }

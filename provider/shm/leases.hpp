@@ -7,6 +7,7 @@
 
 #include <memory>
 
+#include "base/barrier.hpp"
 #include "provider/shm/layout.hpp"
 #include "provider/tavor/queue_pair.hpp"
 
@@ -25,7 +26,7 @@ class GrantedLeases {
   std::optional<Lease> grant(LeaseSet& held, const memory::Grant& region) noexcept;
   LeaseSet on_region(memory::Key local_key) const noexcept;
   /// Returns once the peer can touch nothing by them.
-  void end(LeaseSet leases) noexcept;
+  void end(LeaseSet leases, base::Barrier& barrier) noexcept;
 
  private:
   struct Entry {
@@ -33,7 +34,7 @@ class GrantedLeases {
     memory::Key local_key = 0;
   };
 
-  void await_copy() noexcept;
+  void await_copy(base::Barrier& barrier) noexcept;
 
   Control& ours_;
   const Control& theirs_;
@@ -66,25 +67,21 @@ class HeldLeases {
 
   /// The view that allows all of a write or a read, or null. What the peer would refuse goes by
   /// the ring, so that it is the one to say so.
-  const View* find(LeaseSet held, const tavor::Entry& request) const noexcept {
-    const auto right =
-        request.opcode == tavor::Opcode::kWrite ? memory::kRemoteWrite : memory::kRemoteRead;
+  const View* find(LeaseSet held, const Target& target, uint8_t right) const noexcept {
     for (; held != 0; held &= held - 1) {
       const View& view = (*views_)[std::countr_zero(held)];
-      if (view.lease.key != request.remote_key) continue;
-      const uint64_t start = request.remote_address - view.lease.address;
-      const bool within = start <= view.lease.length && request.length <= view.lease.length - start;
-      return within && (view.lease.access & right) && !request.has(tavor::Entry::kMayFault)
-                 ? &view
-                 : nullptr;
+      if (view.lease.key != target.key) continue;
+      const uint64_t start = target.address - view.lease.address;
+      const bool within = start <= view.lease.length && target.length <= view.lease.length - start;
+      return within && (view.lease.access & right) ? &view : nullptr;
     }
     return nullptr;
   }
   /// Copies `length` of the request's bytes from `offset` on.
   Result copy(const View& view, const tavor::QueuePair& queue_pair, const tavor::Entry& request,
               uint32_t offset, uint32_t length) noexcept;
-  /// All of a write of one aligned word, in one live segment. False if the lease has ended.
-  bool write_word(const View& view, const tavor::Entry& request) noexcept;
+  /// All of a short write. False if the lease has ended.
+  bool write(const View& view, uint64_t address, provider::Bytes bytes) noexcept;
 
  private:
   void announce_copy() noexcept;

@@ -76,9 +76,15 @@ void Link::open(QueuePair& queue_pair, provider::Bytes private_data) noexcept {
     abort(Outcome::kBroken);
     return queue_pair.ended(Outcome::kRefused);
   }
-  state_ = State::kOpen;
-  queue_pair.established(private_data, peer_reads_in_);
+  establish(private_data);
   owe(Kind::kReady);
+}
+
+void Link::establish(provider::Bytes private_data) noexcept {
+  state_ = State::kOpen;
+  send_header_ = Header(Kind::kSend, kLast, number_);
+  queue_pair_->offer_at_once(tavor::Opcode::kSend, kFragment);
+  queue_pair_->established(private_data, peer_reads_in_);
 }
 
 void Link::owe(Kind kind) noexcept {
@@ -91,8 +97,7 @@ void Link::take_control(const Record& record) noexcept {
   if (record.kind == Kind::kClose && !close_received_) return take_close(record);
   if (state_ >= State::kDraining) return;  // It crossed our close.
   if (record.kind == Kind::kReady && state_ == State::kAccepting && owed_ == 0) {
-    state_ = State::kOpen;
-    return queue_pair_->established({}, peer_reads_in_);
+    return establish({});
   }
   if (record.kind != Kind::kFinishing || !is_open()) return protocol_error("a record out of turn");
   watch_progress();
@@ -100,6 +105,7 @@ void Link::take_control(const Record& record) noexcept {
 
 void Link::take_lease(const Lease& lease, pid_t peer) noexcept {
   if (is_open()) channel_->held_leases().take(held_leases_, lease, peer);
+  if (held_leases_ != 0) queue_pair_->offer_at_once(tavor::Opcode::kWrite, kFragment);
 }
 
 void Link::take_close(const Record& record) noexcept {

@@ -27,7 +27,7 @@ struct RecordHead {
 struct Record : RecordHead {
   uint32_t length() const noexcept { return static_cast<uint32_t>(payload.size()); }
 
-  provider::Bytes payload;  // Still the peer's.
+  memory::Source payload;  // Still the peer's.
 };
 
 /// Owned by the device. Lives until it has neither a queue pair nor a number on a channel.
@@ -45,6 +45,8 @@ class Link final : public provider::Link,
   Link& operator=(const Link&) = delete;
 
   void doorbell(tavor::Entry& posted) noexcept override;
+  bool send_at_once(provider::Bytes message) noexcept override;
+  bool write_at_once(provider::Bytes bytes, uint64_t address, memory::Key key) noexcept override;
   void receives_ready() noexcept override;
   void finish() noexcept override;
   void abort(provider::Outcome outcome) noexcept override { let_go({.outcome = outcome}); }
@@ -62,9 +64,9 @@ class Link final : public provider::Link,
   Taken take(const Record& record, Ack ack, bool may_hold) noexcept;
   static constexpr uint32_t kLongestOfARun = 1024;
   /// The same for the send whose header is `first`, if it is all in one record and finds a receive;
-  /// and for short ones like it that follow, up to `most`. Says how many it has consumed.
-  uint32_t take_sends(RingReader& ring, PayloadReader& payloads, Header first,
-                      uint32_t most) noexcept;
+  /// and for short ones like it that follow, up to `kMost`. Says how many it has consumed.
+  template <bool kInline, uint32_t kMost>
+  uint32_t take_sends(RingReader& ring, PayloadReader& payloads, Header first) noexcept;
   void take_lease(const Lease& lease, pid_t peer) noexcept;
 
   /// Writes what it can, and stays with the channel's pending links if that is not all.
@@ -85,6 +87,7 @@ class Link final : public provider::Link,
   /// A read or an atomic of the peer's that we have yet to answer in full.
   struct Read {
     Target rest;
+    uint32_t length;
     uint32_t number;
     Kind kind;
     tavor::Operands operands;
@@ -92,10 +95,12 @@ class Link final : public provider::Link,
 
   static constexpr unsigned bit(Kind kind) { return 1U << static_cast<unsigned>(kind); }
   bool is_open() const noexcept { return state_ <= State::kFinishing; }
+  bool takes_requests() const noexcept { return state_ == State::kOpen && owed_ == 0; }
 
   // link.cpp
   Link(Device& device, uint32_t peer_reads_in) noexcept;
   void attach(tavor::QueuePair& queue_pair);
+  void establish(provider::Bytes private_data) noexcept;
   void take_control(const Record& record) noexcept;
   void take_close(const Record& record) noexcept;
   void blame(uint32_t number, tavor::Status status) noexcept;
@@ -129,8 +134,7 @@ class Link final : public provider::Link,
   void take_response(const Record& record) noexcept;
 
   // link_send.cpp
-  void send_whole(tavor::Entry& posted) noexcept;
-  void write_word(tavor::Entry& posted) noexcept;
+  bool send_whole(provider::Bytes message) noexcept;
   void issue_posted(tavor::Entry& posted) noexcept;
   void transmit_soon() noexcept;
   Step write_control() noexcept;
@@ -145,7 +149,8 @@ class Link final : public provider::Link,
   Step write_read(tavor::Entry& request) noexcept;
   Step write_fragment(tavor::Entry& request) noexcept;
   std::optional<Step> copy_directly(tavor::Entry& request) noexcept;
-  bool may_copy_directly() noexcept;
+  bool is_all_served() noexcept;
+  bool has_own_credit() const noexcept;
   bool has_credit() const noexcept;
   uint8_t flags_of_last_record(const tavor::Entry& request) const noexcept;
   void note_ack_sent() noexcept;
@@ -160,6 +165,7 @@ class Link final : public provider::Link,
   uint16_t owed_ = 0;  // Records to write that carry no request, by bit().
 
   // Our requests.
+  Header send_header_{0};  // Of a plain send, but for its number and length.
   Ack sent_{};
   Ack acknowledged_{};
   uint32_t borrowed_ = 0;         // Of the channel's credit.

@@ -80,8 +80,9 @@ inline bool Link::place_write(const Record& request, const Target& rest) noexcep
   if (rest.length == 0) return true;
   const memory::Permit permit =
       queue_pair_->check_remote(rest.key, rest.address, rest.length, memory::kRemoteWrite);
-  if (!permit || !memory::store(reinterpret_cast<std::byte*>(rest.address), request.payload.data(),
-                                request.length(), request.has(kLast), permit.may_fault)) {
+  if (!permit ||
+      !memory::store(reinterpret_cast<std::byte*>(rest.address), request.payload.data(),
+                     request.length(), request.has(kLast), permit.may_fault, request.payload.way)) {
     refuse(served_.requests + 1, Status::kRemoteAccess);
     return false;
   }
@@ -122,8 +123,8 @@ void Link::serve_read(const Record& request) noexcept {
   if (request.kind != Kind::kRead && !operands) return protocol_error("an atomic with no operands");
   queue_pair_->note_peer_read(request.target.length);
   served(request);
-  reads_.push_back(
-      {request.target, served_.requests, request.kind, operands.value_or(tavor::Operands{})});
+  reads_.push_back({request.target, request.target.length, served_.requests, request.kind,
+                    operands.value_or(tavor::Operands{})});
   transmit();  // Before a later request can fail and end the link.
 }
 

@@ -5,34 +5,38 @@
 
 namespace shm {
 
-inline uint32_t Link::take_sends(RingReader& ring, PayloadReader& payloads, Header first,
-                                 uint32_t most) noexcept {
-  const std::byte* payload = payloads.find(ring, Kind::kSend, first.length());
-  if (!is_open() || !backlog_.empty() || !(first.flags() & kLast) || !payload) [[unlikely]]
+template <bool kInline, uint32_t kMost>
+inline uint32_t Link::take_sends(RingReader& ring, PayloadReader& payloads, Header first) noexcept {
+  RingReader::Scout<kMost> in(ring);
+  const auto payload_of = [&](Header header) {
+    return kInline ? in.inline_payload(Kind::kSend, header.length())
+                   : payloads.find(in, Kind::kSend, header.length());
+  };
+  const memory::Source payload = payload_of(first);
+  if (!is_open() || !backlog_.empty() || (!kInline && !payload.data())) [[unlikely]]
     return 0;
-  RingReader in = ring;  // A copy stays in registers, whatever the payloads are stored to.
-  Ack ack;
-  uint32_t credit = 0;
-  const auto advance = [&](provider::Bytes& message) {
-    credit += credit_for(static_cast<uint32_t>(message.size()));
-    ack = in.ack();
-    in.consume();
-    Header next;
-    if (--most == 0 || !in.peek(next) || !next.differs_only_in_length(first) ||
-        next.length() > kLongestOfARun) {
-      return false;
+  const auto advance = [&, like = first](memory::Source& message) mutable {
+    if (kMost == 1 || !in.advance()) return false;
+    const Header next = in.header();
+    like = like.plus(1);
+    if (next.word() != like.word()) [[unlikely]] {
+      if (!next.differs_only_in_length(like) ||
+          next.length() > (kInline ? sizeof(Slot::body) : kLongestOfARun)) {
+        return false;
+      }
+      like = next;
     }
     in.prefetch();
-    const std::byte* place = payloads.find(in, Kind::kSend, next.length());
-    if (place) message = {place, next.length()};
-    return place != nullptr;
+    message = payload_of(like);
+    return kInline || message.data();
   };
-  const uint32_t count = queue_pair_->receive_run({payload, first.length()}, advance);
+  const auto [count, bytes] = queue_pair_->receive_run(payload, advance);
   if (count == 0) [[unlikely]]
     return 0;
-  ring = in;
-  if (count == 1) payloads.expect_after({payload, first.length()});
-  served(Kind::kSend, first.flags(), {count, credit});
+  const Ack ack = ring.ahead(count - 1).ack();
+  ring.consume(count);
+  if (count == 1) payloads.expect_after(payload);
+  served(Kind::kSend, first.flags(), {count, count * kRecordOverhead + bytes});
   if (ack != acknowledged_) take_ack(ack);
   return count;
 }

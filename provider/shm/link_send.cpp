@@ -19,13 +19,18 @@ static_assert(kind_of(Opcode::kSend) == Kind::kSend &&
 
 }  // namespace
 
-inline bool Link::has_credit() const noexcept {
-  return sent_.credit - acknowledged_.credit < kOwnCredit || channel_->credit_lent < kSharedCredit;
+inline bool Link::has_own_credit() const noexcept {
+  return sent_.credit - acknowledged_.credit < kOwnCredit;
 }
 
+inline bool Link::has_credit() const noexcept {
+  return has_own_credit() || channel_->credit_lent < kSharedCredit;
+}
+
+/// For the record that is about to be written.
 inline void Link::spend_credit(uint32_t length) noexcept {
-  records_at_last_request_ = channel_->ring().written();
-  if (sent_.credit - acknowledged_.credit >= kOwnCredit) {
+  records_at_last_request_ = channel_->ring().written() + 1;
+  if (!has_own_credit()) {
     borrowed_ += credit_for(length);
     channel_->credit_lent += credit_for(length);
   }
@@ -67,13 +72,13 @@ template <Kind kKind>
   const uint32_t length = request.length;
   const auto* payload = reinterpret_cast<const std::byte*>(request.segments()[0].address);
   const Target target{request.remote_address, length, request.remote_key};
+  spend_credit(length);
   channel_->ring().write(kKind, flags_of_last_record(request), number_, length, served_,
                          [&](std::byte* body) {
                            memory::copy_short(body + target_size(kKind), payload, length);
                            std::memcpy(body, &target, target_size(kKind));
                          });
   note_ack_sent();
-  spend_credit(length);
   issued(request, kKind);
   return true;
 }
@@ -94,10 +99,10 @@ template <Kind kKind>
   if (!space) return Step::kNoRoom;
   sent_offset_ = 0;  // What direct copies began, it does again.
   std::memcpy(space.data, &request.operands(), space.length);
+  spend_credit(space.length);
   channel_->write(kind, flags_of_last_record(request), number_, space, served_,
                   {request.remote_address, request.length, request.remote_key});
   note_ack_sent();
-  spend_credit(space.length);
   issued(request, kind);
   return Step::kMoved;
 }
@@ -107,12 +112,13 @@ template <Kind kKind>
   const Kind kind = kind_of(request.opcode);
   const uint32_t rest = request.length - sent_offset_;
   PayloadWriter& payloads = channel_->payloads();
-  const Space space = payloads.reserve(kind, rest);
+  Space space = payloads.reserve(kind, rest);
   if (!space) return Step::kNoRoom;
+  const memory::Copy way = payloads.choose_way(space, request.length);
   std::byte* to = space.data;
   bool copied = true;
   const auto copy = [&](const std::byte* piece, size_t size) {
-    copied &= payloads.copy(to, piece, size, request.has(Entry::kMayFault));
+    copied &= memory::load(to, piece, size, request.has(Entry::kMayFault), way);
     to += size;
   };
   if (!queue_pair_->for_each_piece(request, sent_offset_, space.length, copy) || !copied)
@@ -124,30 +130,38 @@ template <Kind kKind>
   const bool last = space.length == rest;
   if (last && kind == Kind::kWriteImmediate) target.length = request.operands().value;
   const Kind plain = is_write(request.opcode) ? Kind::kWrite : Kind::kSend;
+  spend_credit(space.length);
   channel_->write(last ? kind : plain, last ? flags_of_last_record(request) : 0, number_, space,
                   served_, target);
   note_ack_sent();
-  spend_credit(space.length);
   device_.lane().note_copied(space.length);
   sent_offset_ = last ? 0 : sent_offset_ + space.length;
-  if (!last) queue_pair_->note_progress();
-  if (last) issued(request, kind);
+  if (last) {
+    payloads.moved(request.length);
+    issued(request, kind);
+  } else {
+    queue_pair_->note_progress();
+  }
   return Step::kMoved;
 }
 
-/// Whether that would overtake none of our requests.
-inline bool Link::may_copy_directly() noexcept {
-  return !queue_pair_->oldest_request() &&
-         (sent_ == acknowledged_ || channel_->has_served(records_at_last_request_));
+/// Whether a direct copy would overtake none of the requests that we have written.
+inline bool Link::is_all_served() noexcept {
+  return sent_ == acknowledged_ || channel_->has_served(records_at_last_request_);
 }
 
 /// The next part of a write or a read under a lease. Nothing if the ring is to carry it.
 [[gnu::noinline]] std::optional<Link::Step> Link::copy_directly(Entry& request) noexcept {
   HeldLeases& leases = channel_->held_leases();
-  const HeldLeases::View* view = leases.find(held_leases_, request);
-  if (!view || (request.opcode == Opcode::kRead && peer_reads_in_ == 0)) return std::nullopt;
+  const HeldLeases::View* view =
+      leases.find(held_leases_, {request.remote_address, request.length, request.remote_key},
+                  needs_of(request.opcode).right);
+  if (!view || request.has(Entry::kMayFault) ||
+      (request.opcode == Opcode::kRead && peer_reads_in_ == 0)) {
+    return std::nullopt;
+  }
   if (queue_pair_->oldest_request()) return Step::kNothing;  // Its answer will come.
-  if (!may_copy_directly()) return std::nullopt;
+  if (!is_all_served()) return std::nullopt;
 
   const uint32_t length = memory::next_part(request.length - sent_offset_, kDirectSlice);
   const HeldLeases::Result result = leases.copy(*view, *queue_pair_, request, sent_offset_, length);
@@ -177,42 +191,55 @@ inline bool Link::may_copy_directly() noexcept {
   return has_reply(request.opcode) ? write_read(request) : write_fragment(request);
 }
 
+[[gnu::flatten]] bool Link::send_at_once(provider::Bytes message) noexcept {
+  const auto length = static_cast<uint32_t>(message.size());
+  if (!takes_requests()) [[unlikely]]
+    return false;
+  Channel& channel = *channel_;
+  if (!is_inline(Kind::kSend, length) || !has_own_credit() || !channel.ring().has_free_slot()) {
+    return send_whole(message);
+  }
+  spend_credit(length);
+  ++sent_.requests;
+  note_ack_sent();
+  channel.ring().write(send_header_, length, served_,
+                       [&](std::byte* body) { memory::copy_short(body, message.data(), length); });
+  channel.notify();
+  return true;
+}
+
+/// The same for any message that one record can carry.
+[[gnu::noinline, gnu::flatten]] bool Link::send_whole(provider::Bytes message) noexcept {
+  PayloadWriter& payloads = channel_->payloads();
+  Space space = has_credit() ? payloads.reserve_whole(message.size()) : Space{};
+  if (!space) return false;
+  spend_credit(space.length);
+  ++sent_.requests;
+  note_ack_sent();
+  memory::copy(space.data, message.data(), space.length, payloads.choose_way(space, space.length));
+  channel_->write(Kind::kSend, kLast, number_, space, served_);
+  channel_->notify();
+  payloads.moved(space.length);
+  device_.lane().note_copied(space.length);
+  return true;
+}
+
+[[gnu::flatten]] bool Link::write_at_once(provider::Bytes bytes, uint64_t address,
+                                          memory::Key key) noexcept {
+  if (!takes_requests()) return false;
+  HeldLeases& leases = channel_->held_leases();
+  const Target target{address, static_cast<uint32_t>(bytes.size()), key};
+  const HeldLeases::View* view = leases.find(held_leases_, target, memory::kRemoteWrite);
+  if (!view || !is_all_served()) return false;
+  if (bytes.size() > memory::kTail) device_.lane().note_copied(bytes.size());
+  return leases.write(*view, address, bytes);
+}
+
 [[gnu::flatten]] void Link::doorbell(Entry& posted) noexcept {
-  const bool is_plain = state_ == State::kOpen && owed_ == 0 && posted.segment_count == 1 &&
+  const bool is_plain = takes_requests() && posted.segment_count == 1 &&
                         !(posted.flags & (Entry::kFenced | Entry::kMayFault)) &&
                         queue_pair_->requests().is_next(posted) && has_credit();
-  if (!is_plain) [[unlikely]]
-    return issue_posted(posted);
-  if (try_inline(posted)) [[likely]]
-    return channel_->notify();
-  posted.opcode == Opcode::kSend ? send_whole(posted) : write_word(posted);
-}
-
-/// What issue() does for a write of one aligned word under a lease, in two thirds of the time.
-[[gnu::noinline, gnu::flatten]] void Link::write_word(Entry& posted) noexcept {
-  HeldLeases& leases = channel_->held_leases();
-  const bool suits = posted.opcode == Opcode::kWrite && posted.length == sizeof(uint64_t) &&
-                     posted.remote_address % sizeof(uint64_t) == 0 && may_copy_directly();
-  const HeldLeases::View* view = suits ? leases.find(held_leases_, posted) : nullptr;
-  if (!view || !leases.write_word(*view, posted)) return issue_posted(posted);
-  queue_pair_->issued(posted);
-  queue_pair_->retire(posted);
-}
-
-/// What issue() does for a send that fits in one record. Streams of 64 to 256 B gain 25% by it.
-[[gnu::noinline, gnu::flatten]] void Link::send_whole(Entry& posted) noexcept {
-  PayloadWriter& payloads = channel_->payloads();
-  const Space space =
-      is_inline(Kind::kSend, posted.length) ? Space{} : payloads.reserve_whole(posted.length);
-  if (!space) return issue_posted(posted);
-  const auto* payload = reinterpret_cast<const std::byte*>(posted.segments()[0].address);
-  payloads.copy(space.data, payload, space.length, false);
-  channel_->write(Kind::kSend, flags_of_last_record(posted), number_, space, served_);
-  note_ack_sent();
-  spend_credit(space.length);
-  issued(posted, Kind::kSend);
-  channel_->notify();
-  device_.lane().note_copied(space.length);
+  is_plain&& try_inline(posted) ? channel_->notify() : issue_posted(posted);
 }
 
 [[gnu::noinline, gnu::flatten]] void Link::issue_posted(Entry& posted) noexcept {
@@ -278,7 +305,7 @@ Link::Step Link::write_control() noexcept {
 }
 
 Link::Step Link::write_response() noexcept {
-  auto& [rest, number, kind, operands] = reads_.front();
+  auto& [rest, length, number, kind, operands] = reads_.front();
   if (kind != Kind::kRead) return write_atomic_responses();
   const memory::Permit permit =
       rest.length == 0
@@ -286,10 +313,11 @@ Link::Step Link::write_response() noexcept {
           : queue_pair_->check_remote(rest.key, rest.address, rest.length, memory::kRemoteRead);
   if (permit.mappable) channel_->offer_lease(number_, granted_leases_, rest.key);
   PayloadWriter& payloads = channel_->payloads();
-  const Space space = permit ? payloads.reserve(Kind::kResponse, rest.length) : Space{};
+  Space space = permit ? payloads.reserve(Kind::kResponse, rest.length) : Space{};
   if (permit && !space) return Step::kNoRoom;
-  if (!permit || !payloads.copy(space.data, reinterpret_cast<const std::byte*>(rest.address),
-                                space.length, permit.may_fault)) {
+  if (!permit ||
+      !memory::load(space.data, reinterpret_cast<const std::byte*>(rest.address), space.length,
+                    permit.may_fault, payloads.choose_way(space, length))) {
     refuse(number, Status::kRemoteAccess);
     return Step::kMoved;
   }
@@ -299,16 +327,18 @@ Link::Step Link::write_response() noexcept {
   device_.lane().note_copied(space.length);
   rest.address += space.length;
   rest.length -= space.length;
-  if (rest.length == 0) reads_.erase(reads_.begin());
+  if (rest.length > 0) return Step::kMoved;
+  payloads.moved(length);
+  reads_.erase(reads_.begin());
   return Step::kMoved;
 }
 
-/// All that are first in line, so that they share one fence.
+/// All that are first in line, so that they share one notice to the peer.
 [[gnu::flatten]] Link::Step Link::write_atomic_responses() noexcept {
   auto next = reads_.begin();
   for (; next != reads_.end() && next->kind != Kind::kRead && channel_->ring().has_free_slot();
        ++next) {
-    const auto& [target, number, kind, operands] = *next;
+    const auto& [target, length, number, kind, operands] = *next;
     const bool allowed =
         queue_pair_->check_atomic(target.key, target.address) == memory::Denial::kNone;
     if (!allowed || target.address % memory::kAtomicSize != 0) {
@@ -336,7 +366,7 @@ Link::Step Link::write_requests() noexcept {
     if (!request) break;
     const bool is_short = is_inline(Kind::kSend, request->length);
     step = std::max(step, issue(*request));
-    // Short ones that piled up while the ring was full go with one fence.
+    // Short ones that piled up while the ring was full go together.
     if (step != Step::kMoved || !is_short || !is_open() ||
         queue_pair_->requests().is_next(*request)) {
       break;

@@ -7,6 +7,7 @@ namespace {
 
 /// A channel that has been idle for this many rounds only slows the others' polling.
 constexpr uint32_t kIdleRounds = 4096;
+constexpr uint32_t kRoundsPerReview = 256;
 
 }  // namespace
 
@@ -48,8 +49,8 @@ bool Poller::progress() noexcept {
   }
   if (doorbell_->rung.load(std::memory_order_relaxed) != 0) [[unlikely]]
     worked |= answer_doorbell();
-  if (round_ % kIdleRounds == 0) [[unlikely]]
-    stop_polling_idle();
+  if (round_ % kRoundsPerReview == 0) [[unlikely]]
+    review();
   return worked;
 }
 
@@ -69,21 +70,27 @@ bool Poller::answer_doorbell() noexcept {
 }
 
 void Poller::start_polling(Channel& channel) noexcept {
-  channel.set_polled(true);
+  channel.start_polling();
   polled_[polled_count_++] = {&channel, round_};
 }
 
-void Poller::stop_polling(size_t index) noexcept {
-  Channel& channel = *std::exchange(polled_[index], polled_[--polled_count_]).channel;
-  channel.set_polled(false);
-  leave(channel);
+/// Of all channels from that place on, which share one barrier.
+void Poller::stop_polling(size_t from) noexcept {
+  const std::span stopped(polled_.begin() + from, std::exchange(polled_count_, from) - from);
+  bool owes_barrier = false;
+  for (const Polled& one : stopped) owes_barrier |= one.channel->stop_polling();
+  if (owes_barrier) barrier_.pass();
+  for (const Polled& one : stopped) leave(*one.channel);
 }
 
-// The last one stays, so that a lone peer's first message after a pause is as quick as any.
-void Poller::stop_polling_idle() noexcept {
-  for (size_t index = polled_count_; index-- > 0 && polled_count_ > 1;) {
-    if (round_ - polled_[index].last_busy >= kIdleRounds) stop_polling(index);
-  }
+void Poller::review() noexcept {
+  const std::span polled(polled_.data(), polled_count_);
+  const auto idle = std::ranges::partition(
+      polled, [&](const Polled& one) { return round_ - one.last_busy < kIdleRounds; });
+  // The last one stays, so that a lone peer's first message after a pause is as quick as any.
+  if (polled.size() > 1) stop_polling(std::max<size_t>(polled.size() - idle.size(), 1));
+  if (!barrier_.works()) return;
+  for (const Polled& one : polled.first(polled_count_)) one.channel->consider_steady();
 }
 
 void Poller::leave(Channel& channel) noexcept {
@@ -91,7 +98,7 @@ void Poller::leave(Channel& channel) noexcept {
 }
 
 bool Poller::arm() noexcept {
-  while (polled_count_ > 0) stop_polling(polled_count_ - 1);
+  stop_polling(0);
   // Pairs with Channel::ring_doorbell: either it sees us asleep, or we see its bit.
   doorbell_->sleep.store((sleeps_ += 2) | 1);
   return doorbell_->rung.load() == 0;

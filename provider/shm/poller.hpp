@@ -2,6 +2,7 @@
 // until their peer rings the lane's doorbell.
 #pragma once
 
+#include "base/barrier.hpp"
 #include "base/list.hpp"
 #include "base/mapping.hpp"
 #include "provider/progress/lane.hpp"
@@ -24,6 +25,8 @@ class Poller {
   /// Has the channel served soon, though its peer may not ring.
   void schedule(Channel& channel) noexcept;
 
+  base::Barrier& barrier() noexcept { return barrier_; }
+
   // As progress::Worker.
   bool progress() noexcept;
   bool arm() noexcept;
@@ -39,8 +42,8 @@ class Poller {
 
   bool answer_doorbell() noexcept;
   void start_polling(Channel& channel) noexcept;
-  void stop_polling(size_t index) noexcept;
-  void stop_polling_idle() noexcept;
+  void stop_polling(size_t from) noexcept;
+  void review() noexcept;
   void leave(Channel& channel) noexcept;
   void note_awake() noexcept;
 
@@ -50,6 +53,7 @@ class Poller {
   std::array<Polled, kMostPolled> polled_{};
 
   progress::Lane& lane_;
+  base::Barrier barrier_{base::Barrier::Reach::kHost};
   uint32_t sleeps_ = 0;
   uint32_t added_ = 0;
   Doorbell no_doorbell_{};

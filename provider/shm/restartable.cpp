@@ -59,12 +59,10 @@ revoked:
   return false;
 }
 
-bool copy_word_if(Permission permission, std::byte* to, const std::byte* from) noexcept {
-  return store_if<uint64_t>(permission, to, from);
-}
-
 bool copy_tail_if(Permission permission, std::byte* to, const std::byte* from,
                   size_t length) noexcept {
+  if (length == sizeof(uint64_t) && reinterpret_cast<uintptr_t>(to) % length == 0) [[likely]]
+    return store_if<uint64_t>(permission, to, from);
   for (size_t done = 0; done < length;) {
     size_t size = sizeof(uint64_t);
     while (reinterpret_cast<uintptr_t>(to + done) % size != 0 || size > length - done) size /= 2;
@@ -86,7 +84,6 @@ namespace shm {
 
 bool has_restartable_copies() noexcept { return false; }
 bool copy_if(Permission, std::byte*, const std::byte*, size_t) noexcept { return false; }
-bool copy_word_if(Permission, std::byte*, const std::byte*) noexcept { return false; }
 bool copy_tail_if(Permission, std::byte*, const std::byte*, size_t) noexcept { return false; }
 
 }  // namespace shm

@@ -23,7 +23,5 @@ bool copy_if(Permission permission, std::byte* to, const std::byte* from, size_t
 /// The same, but stores as memory::copy_tail() does.
 bool copy_tail_if(Permission permission, std::byte* to, const std::byte* from,
                   size_t length) noexcept;
-/// The same for one aligned word.
-bool copy_word_if(Permission permission, std::byte* to, const std::byte* from) noexcept;
 
 }  // namespace shm

@@ -1,10 +1,12 @@
 // The two ends of a single-writer, single-reader ring of records.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
 #include "base/cpu.hpp"
+#include "provider/memory/copy.hpp"
 #include "provider/shm/layout.hpp"
 
 namespace shm {
@@ -21,8 +23,6 @@ struct Half {
   std::byte* area;
 };
 
-constexpr uint8_t lap_of(uint32_t position) { return position / kSlots + 1; }
-
 class RingWriter {
  public:
   RingWriter(const Half& ours, const Half& theirs) noexcept
@@ -38,24 +38,30 @@ class RingWriter {
   template <class Fill>
   [[gnu::always_inline]] void write(Kind kind, uint8_t flags, uint32_t link, uint32_t length,
                                     Ack ack, Fill fill) noexcept {
+    write(Header(kind, flags, link), length, ack, fill);
+  }
+  template <class Fill>
+  [[gnu::always_inline]] void write(Header start, uint32_t length, const Ack& ack,
+                                    Fill fill) noexcept {
     Slot& place = slot();
-    uint64_t header = Header(lap_of(written_), kind, flags, link, length).word();
-    asm volatile("" : "+r"(header));  // Computed now, not between the stores.
-    ++written_;
+    uint64_t header = start.plus(++written_, length).word();
+    auto acks = std::bit_cast<uint64_t>(ack);
+    asm volatile("" : "+r"(header), "+r"(acks));  // Computed now, not between the stores.
     fill(place.body.data());
-    place.ack = ack;
+    std::memcpy(&place.ack, &acks, sizeof acks);
     place.header.store(header, std::memory_order_release);
   }
 
-  /// Takes a few of the slots to come from the reader's cache, so that the fence after each
-  /// record need not wait for one. By stores, because some processors ignore a prefetch for
-  /// writing of a line that they share.
+  /// Takes a few of the slots to come from the reader's cache, so that no record need wait for one.
+  /// By stores, because some processors ignore a prefetch for writing of a line that they share.
   void claim_ahead() noexcept {
-    constexpr uint32_t kCount = 16;
-    if (written_ % kCount != 0 || !is_read(written_ + 2 * kCount - kSlots)) [[likely]]
+    if (!is_claim_due() || !is_read(written_ + 2 * kClaimed - kSlots)) [[likely]]
       return;
-    for (uint32_t n = kCount; n < 2 * kCount; ++n) slots_[place_of(written_ + n)].body[0] = {};
+    Slot* const slots = slots_;
+    const uint32_t position = written_;
+    for (size_t n = kClaimed; n < 2 * kClaimed; ++n) slot_at(slots, position, n).body[0] = {};
   }
+  bool is_claim_due() const noexcept { return written_ % kClaimed == 0; }
   void prefetch_next() noexcept { base::prefetch_for_write(&slot()); }
 
   uint32_t written() const noexcept { return written_; }
@@ -69,7 +75,9 @@ class RingWriter {
   }
 
  private:
-  Slot& slot() noexcept { return slots_[place_of(written_)]; }
+  static constexpr uint32_t kClaimed = 16;
+
+  Slot& slot() noexcept { return slot_at(slots_, written_); }
 
   Slot* slots_;
   const std::atomic<uint32_t>& their_read_;
@@ -78,23 +86,17 @@ class RingWriter {
 };
 
 /// The peer can rewrite a slot at any time, so each part is read once, and checked afterwards.
-class RingReader {
+class SlotReader {
  public:
-  RingReader(const Half& ours, const Half& theirs) noexcept
-      : slots_(theirs.slots), our_read_(&ours.control.read), slot_(&slots_[place_of(0)]) {}
+  explicit SlotReader(const Slot& slot) noexcept : slot_(&slot) {}
 
-  /// Loads the next header, and says whether it is a new record's.
-  bool peek(Header& header) const noexcept {
-    // Pairs with the release in RingWriter::write: the rest is there once the header is.
-    header = Header(slot_->header.load(std::memory_order_acquire));
-    return header.lap() == lap_of(read_);
-  }
-  bool has_record() const noexcept {
-    Header header;
-    return peek(header);
-  }
-
+  /// Pairs with the release in RingWriter::write: the rest is there once this is.
+  Header header() const noexcept { return Header(slot_->header.load(std::memory_order_acquire)); }
   const std::byte* body() const noexcept { return slot_->body.data(); }
+  memory::Source inline_payload(Kind kind, uint32_t length) const noexcept {
+    if (!is_inline(kind, length)) __builtin_unreachable();  // So that its copy needs no call.
+    return {body() + target_size(kind), length};
+  }
   Ack ack() const noexcept { return std::bit_cast<Ack>(word_at(&slot_->ack)); }
   Target target() const noexcept {
     return std::bit_cast<Target>(std::array{word_at(body()), word_at(body() + sizeof(uint64_t))});
@@ -103,20 +105,70 @@ class RingReader {
     return std::bit_cast<Location>(word_at(body() + target_size(kind)));
   }
 
-  /// For a reader that has fallen behind.
-  void prefetch() const noexcept { __builtin_prefetch(&slots_[place_of(read_ + 8)]); }
-  void consume() noexcept { slot_ = &slots_[place_of(++read_)]; }
-  /// Gives the room back.
-  void publish() noexcept { our_read_->store(read_, std::memory_order_release); }
+ protected:
+  const Slot* slot_;
 
  private:
   static uint64_t word_at(const void* place) noexcept {
     return __atomic_load_n(static_cast<const uint64_t*>(place), __ATOMIC_RELAXED);
   }
+};
 
+/// Reads the slot of the next record.
+class RingReader : public SlotReader {
+ public:
+  /// Goes through the slots of the next `kMost` records.
+  template <uint32_t kMost>
+  class Scout : public SlotReader {
+   public:
+    explicit Scout(const RingReader& ring) noexcept
+        : SlotReader(ring),
+          slots_(ring.slots_),
+          offset_(&kSlotOffsets[ring.read_ % kSlots]),
+          end_(offset_ + kMost) {}
+
+    bool advance() noexcept {
+      if (++offset_ == end_) return false;
+      slot_ = &slot_by_offset(slots_, *offset_);
+      return true;
+    }
+    /// For a reader that has fallen behind.
+    void prefetch() const noexcept {
+      __builtin_prefetch(&slot_by_offset(slots_, offset_[kPrefetched]));
+    }
+
+   private:
+    static constexpr uint32_t kPrefetched = 8;
+    static_assert(kMost + kPrefetched <= kLookAhead);
+
+    const Slot* slots_;
+    const uint16_t* offset_;
+    const uint16_t* end_;
+  };
+
+  RingReader(const Half& ours, const Half& theirs) noexcept
+      : SlotReader(slot_at(theirs.slots, 0)), slots_(theirs.slots), our_read_(&ours.control.read) {}
+
+  /// Loads the header, and says whether it is a new record's.
+  bool peek(Header& next) const noexcept {
+    return (next = header()).number() == static_cast<uint16_t>(read_ + 1);
+  }
+  bool has_record() const noexcept {
+    Header next;
+    return peek(next);
+  }
+
+  SlotReader ahead(uint32_t count) const noexcept {
+    return count == 0 ? SlotReader(*this) : SlotReader(slot_at(slots_, read_ + count));
+  }
+  void consume(uint32_t count = 1) noexcept { slot_ = &slot_at(slots_, read_ += count); }
+  uint32_t read() const noexcept { return read_; }
+  /// Gives the room back.
+  void publish() noexcept { our_read_->store(read_, std::memory_order_release); }
+
+ private:
   const Slot* slots_;
   std::atomic<uint32_t>* our_read_;
-  const Slot* slot_;
   uint32_t read_ = 0;
 };
 

@@ -69,9 +69,11 @@ class CompletionQueue {
 
   const Entry* front() const noexcept { return chain_.front(); }
   /// Gives the front entry's place back to its queue.
-  void pop() noexcept {
+  void pop() noexcept { WridList::release(take()); }
+  /// The caller is to release it.
+  Entry& take() noexcept {
     ++record_.popped;
-    WridList::release(chain_.pop_front());
+    return chain_.pop_front();
   }
 
   /// Asks for one notification, by a completion that is not quiet.

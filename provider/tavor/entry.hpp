@@ -70,6 +70,15 @@ struct Entry {
   std::span<const Segment> segments() const noexcept {
     return {reinterpret_cast<const Segment*>(this + 1), segment_count};
   }
+  /// Makes it an operation on that one segment.
+  void start(Opcode operation, uint8_t its_flags, const Segment& segment) noexcept {
+    length = segment.length;
+    status = Status::kSuccess;
+    opcode = operation;
+    flags = its_flags;
+    segment_count = 1;
+    *segment_array() = segment;
+  }
   Operands& operands() noexcept {
     return *reinterpret_cast<Operands*>(segment_array() + segment_count);
   }

@@ -96,6 +96,7 @@ void QueuePair::attach(provider::Link& link) noexcept {
 void QueuePair::detach() noexcept {
   parked_.leave();
   parked_.link = nullptr;
+  longest_at_once_ = {};
   record().messages_waiting = 0;
 }
 
@@ -121,6 +122,21 @@ const char* QueuePair::cause_of_end() noexcept {
 void QueuePair::abort(provider::Outcome outcome) noexcept {
   if (link()) link()->abort(outcome);
   detach();
+}
+
+[[gnu::flatten]] void QueuePair::finished_at_once(Opcode opcode, Cookie cookie,
+                                                  uint32_t length) noexcept {
+  Entry& entry = requests_.vacant();
+  entry.cookie = cookie;
+  entry.length = length;
+  entry.status = Status::kSuccess;
+  entry.opcode = opcode;
+  entry.flags = entry.segment_count = 0;
+  requests_.post(entry);
+  requests_.issue();
+  requests_.finish();
+  note_progress();
+  report_request(entry);
 }
 
 void QueuePair::flush_requests() noexcept {
@@ -151,7 +167,7 @@ Entry* QueuePair::next_constrained_request() noexcept {
   Entry* entry = requests_.unissued();
   for (; entry && entry->opcode == Opcode::kBind; entry = requests_.unissued()) {
     if (requests_.in_flight() > 0) return nullptr;
-    keys_.open_to_peers(entry->remote_key);
+    transport_.keys().open_to_peers(entry->remote_key);
     issued(*entry);
     retire(*entry);
   }

@@ -42,8 +42,9 @@ class QueuePair {
     CompletionQueue* receive_cq = nullptr;
     uint32_t reads_in = 0;
     uint32_t reads_out = 0;
-    bool solicited_only = false;  // Other messages complete quietly.
-    bool unreliable = false;      // A message that finds no receive is dropped.
+    bool solicited_only = false;        // Other messages complete quietly.
+    bool unreliable = false;            // A message that finds no receive is dropped.
+    std::array<uint32_t, 2> longest{};  // Send, and write, of one segment.
   };
 
   /// `handle` goes into the cookie of each receive that this queue pair completes.
@@ -65,7 +66,7 @@ class QueuePair {
   provider::Transport& transport() const noexcept { return transport_; }
   stats::Endpoint& record() const noexcept { return requests_.record(); }
   const Config& config() const noexcept { return config_; }
-  const memory::KeyTable& keys() const noexcept { return keys_; }
+  const memory::Grants& keys() const noexcept { return keys_; }
   /// For windows that serve this life of the queue pair alone.
   uint32_t scope() const noexcept { return scope_; }
   SendQueue& requests() noexcept { return requests_; }
@@ -89,6 +90,18 @@ class QueuePair {
   void abort(provider::Outcome outcome) noexcept;
   /// Completes everything that is posted, with kFlushed unless it has been blamed.
   void flush() noexcept;
+
+  /// Of a send or a write that may be offered to Link::send_at_once() or write_at_once().
+  uint32_t longest_at_once(Opcode opcode) const noexcept {
+    return longest_at_once_[static_cast<size_t>(opcode)];
+  }
+  /// The link has carried out a request that was not posted.
+  void finished_at_once() noexcept {
+    requests_.skip();
+    note_progress();
+  }
+  /// The same for one that is to give a completion.
+  void finished_at_once(Opcode opcode, Cookie cookie, uint32_t length) noexcept;
 
   bool watch_claims = false;
   /// As in Capabilities. A link whose peer makes it impossible clears it for that connection.
@@ -120,6 +133,11 @@ class QueuePair {
 
   // ---- For a link: requests
 
+  /// Until the link ends, such requests are offered to it at once if they are no longer than that.
+  void offer_at_once(Opcode opcode, uint32_t longest) noexcept {
+    const auto index = static_cast<size_t>(opcode);
+    longest_at_once_[index] = std::min(longest, config_.longest[index]);
+  }
   /// The request to send now, again and again until issued(). Null if there is none, or if it
   /// must wait for earlier ones: so ask again after retire(). Carries out binds by itself.
   /// A device that orders its own work uses requests().unissued() instead.
@@ -193,32 +211,44 @@ class QueuePair {
     report_receive(entry);
   }
 
+  struct Delivered {
+    uint32_t count;
+    uint32_t bytes;
+  };
   /// Delivers whole messages that need no more than a receive's first segment, as one chain. After
-  /// each, `advance(message)` may set the next and return true. Says how many were delivered; for
-  /// any other, use claim_receive().
+  /// each, `advance(message)` may set the next and return true. For any other
+  /// message, use claim_receive().
   template <class Advance>
-  uint32_t receive_run(provider::Bytes message, Advance advance) noexcept {
+  Delivered receive_run(memory::Source message, Advance advance) noexcept {
     if (receiving_ || watch_claims || config_.solicited_only || !config_.receive_cq) [[unlikely]]
-      return 0;
+      return {};
     Run run{.first = receives_->oldest()};
-    uint64_t bytes = 0;
-    for (Entry* entry = run.first; entry && scatter_to_first(*entry, 0, message, true);
-         entry = entry->next) {
+    uint32_t bytes = 0;
+    memory::Key checked = 0;
+    void* const handle = handle_;
+    for (Entry* entry = run.first; entry; entry = entry->next) {
+      const Segment& first = *entry->segment_array();
+      if (entry->segment_count == 0 || message.size() > first.length) [[unlikely]]
+        break;
+      if (first.key != checked && !is_plain_receive(checked = first.key)) [[unlikely]]
+        break;
+      memory::copy_last(reinterpret_cast<std::byte*>(first.address), message.data(), message.size(),
+                        message.way);
       entry->length = static_cast<uint32_t>(message.size());
-      entry->cookie.handle = handle_;
+      entry->cookie.handle = handle;
       run.last = entry;
       ++run.count;
       bytes += message.size();
       if (!advance(message)) break;
     }
     if (run.count == 0) [[unlikely]]
-      return 0;
+      return {};
     record().received.count += run.count;
     record().received.bytes += bytes;
     note_progress();
     receives_->take(run);
     config_.receive_cq->push(run);
-    return run.count;
+    return {run.count, bytes};
   }
 
   // ---- For a link: what only it can count
@@ -271,24 +301,15 @@ class QueuePair {
 
   /// Copies bytes into a receive or a read. If they are its `last`, which must then include all
   /// of its tail, that lands last. False as for gather().
-  bool scatter(const Entry& entry, uint32_t offset, provider::Bytes bytes,
+  bool scatter(const Entry& entry, uint32_t offset, memory::Source bytes,
                bool last) const noexcept {
-    return scatter_to_first(entry, offset, bytes, last) ||
-           scatter_pieces(entry, offset, bytes, last);
-  }
-  /// The same, but false as well, with nothing done, unless they all fall in the first segment and
-  /// that cannot fault.
-  [[gnu::always_inline]] bool scatter_to_first(const Entry& entry, uint32_t offset,
-                                               provider::Bytes bytes, bool last) const noexcept {
     const Segment& first = *entry.segments().data();
     if (entry.segment_count == 0 || offset + bytes.size() > first.length ||
         entry.has(Entry::kMayFault) || !is_live(entry, first)) [[unlikely]] {
-      return false;
+      return scatter_pieces(entry, offset, bytes, last);
     }
-    auto* to = reinterpret_cast<std::byte*>(first.address + offset);
-    last ? memory::copy_last(to, bytes.data(), bytes.size())
-         : memory::copy(to, bytes.data(), bytes.size());
-    return true;
+    return memory::store(reinterpret_cast<std::byte*>(first.address + offset), bytes.data(),
+                         bytes.size(), last, false, bytes.way);
   }
 
   /// Whether the peer may read or write there. `address` is then a pointer.
@@ -319,6 +340,12 @@ class QueuePair {
     entry.cookie.handle = handle_;
     report(config_.receive_cq, entry);
   }
+  /// As is_live(), and its memory cannot fault.
+  bool is_plain_receive(memory::Key key) const noexcept {
+    const memory::Grant& grant = keys_.slot(key);
+    return grant.has_key(key) && grant.plain_access &&
+           (grant.domain == domain_id_ || shares_receives());
+  }
   static uint32_t new_scope() noexcept;
   bool has_claim() const noexcept { return receiving_ && receiving_ != &no_receive_; }
   Entry* next_constrained_request() noexcept;
@@ -334,10 +361,11 @@ class QueuePair {
   SendQueue requests_;
   ReceiveQueue* receives_;
   Entry* receiving_ = nullptr;
-  memory::KeyTable& keys_;
+  const memory::Grants keys_;
   const base::Time& time_;
   void* handle_;
   Config config_;
+  std::array<uint32_t, 2> longest_at_once_{};
   uint32_t domain_id_ = 0;
   uint32_t scope_ = new_scope();
   uint32_t reads_in_flight_ = 0;

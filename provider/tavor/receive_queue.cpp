@@ -37,6 +37,7 @@ void ReceiveQueue::resize(uint32_t capacity, uint32_t max_segments) {
   auto old = std::exchange(list_, std::make_unique<WridList>(capacity, max_segments));
   levels_.capacity = capacity_ = capacity;
   max_segments_ = max_segments;
+  is_plain_ = false;
   for (uint32_t n = 0; n < levels_.waiting; ++n) chain_.push_back(copy_to_list(chain_.pop_front()));
   WridList::abandon(std::move(old), earlier_lists_);
 }
@@ -60,7 +61,7 @@ void ReceiveQueue::give_back(Entry& entry) noexcept {
 
 Entry& ReceiveQueue::copy_to_list(const Entry& entry) noexcept {
   Entry& copy = list_->vacant();
-  list_->occupy_vacant();
+  list_->occupy(copy);
   std::memcpy(&copy, &entry, sizeof entry + entry.segments().size_bytes());
   copy.list = list_.get();
   return copy;
@@ -91,6 +92,7 @@ void ReceiveQueue::check_low_mark() noexcept {
 
 void ReceiveQueue::park(Parked& parked) noexcept {
   if (parked.is_linked()) return;
+  is_plain_ = false;
   parked_.push_back(parked);
   parked.record.parked_at = base::coarse_now();
   UDAPL_TRACE(park, parked.record.number);

@@ -68,10 +68,18 @@ class ReceiveQueue {
     return has_room ? &list_->vacant() : nullptr;
   }
   void post(Entry& entry) noexcept {
-    append(entry);
-    if (feeder) feeder->receive_posted(entry);
+    post_quickly(entry);
     if (!parked_.empty()) [[unlikely]]
       wake_parked();
+    is_plain_ = parked_.empty() && earlier_lists_.empty() && max_segments_ > 0;
+  }
+  /// The same two for a receive of one segment. Null if it takes the others this time.
+  Entry* vacant_quickly() noexcept { return is_plain_ ? list_->last_freed() : nullptr; }
+  void post_quickly(Entry& entry) noexcept {
+    list_->occupy(entry);
+    chain_.push_back(entry);
+    ++levels_.waiting;
+    if (feeder) feeder->receive_posted(entry);
   }
 
   /// Moves the waiting receives to a list of the new size. Those in flight stay where they are,
@@ -124,11 +132,6 @@ class ReceiveQueue {
   std::unique_ptr<Feeder> feeder;
 
  private:
-  void append(Entry& entry) noexcept {
-    list_->occupy_vacant();
-    chain_.push_back(entry);
-    ++levels_.waiting;
-  }
   Entry* pop() noexcept {
     if (levels_.waiting == 0) return nullptr;
     Entry& entry = chain_.pop_front();
@@ -148,7 +151,8 @@ class ReceiveQueue {
   std::unique_ptr<WridList> list_;
   EntryChain chain_;
   stats::Receives& levels_;
-  uint32_t floor_;  // A level below it is a new low, or under the low mark. 0 unless shared.
+  uint32_t floor_;         // A level below it is a new low, or under the low mark. 0 unless shared.
+  bool is_plain_ = false;  // Any free entry may be posted, and that wakes no link.
   uint32_t capacity_;
   uint32_t max_segments_;
   uint32_t low_mark_ = 0;

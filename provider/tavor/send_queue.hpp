@@ -19,6 +19,7 @@ class SendQueue {
       : list_(std::make_unique<WridList>(std::bit_ceil(depth), max_segments + has_operands)),
         record_(&record),
         issued_(posted()),
+        full_at_(issued_ + depth),
         mask_(std::bit_ceil(depth) - 1),
         depth_(depth),
         max_segments_(max_segments),
@@ -49,17 +50,25 @@ class SendQueue {
     if (!awaits_poll()) list_->release_through(finished());
   }
 
-  /// The entry that post() would add, to be filled in; null if the queue is full.
-  Entry* vacant() noexcept {
-    if (posted() - list_->released() >= depth_) [[unlikely]] {
-      release_suppressed();
-      if (posted() - list_->released() >= depth_) return nullptr;
-    }
-    return &at(posted());
+  bool has_room() noexcept {
+    if (posted() != full_at_) [[likely]]
+      return true;
+    if (posted() - list_->released() == depth_) release_suppressed();
+    full_at_ = list_->released() + depth_;
+    return posted() != full_at_;
   }
+  /// The entry that post() would add, to be filled in. There must be room.
+  Entry& vacant() noexcept { return at(posted()); }
   void post(Entry& entry) noexcept {
     entry.list = list_.get();
     entry.position = static_cast<uint32_t>(record_->requests.posted++);
+  }
+
+  /// Posts, issues and finishes a request in an idle queue, and leaves its entry as it is.
+  void skip() noexcept {
+    ++record_->requests.posted;
+    issue();
+    finish();
   }
 
   Entry* unissued() noexcept { return issued_ == posted() ? nullptr : &at(issued_); }
@@ -80,6 +89,7 @@ class SendQueue {
   std::unique_ptr<WridList> list_;
   stats::Endpoint* record_;
   uint32_t issued_;
+  uint32_t full_at_;  // A value of posted(), unless more have been released since.
   uint32_t mask_;
   uint32_t depth_;
   uint32_t max_segments_;

@@ -37,7 +37,9 @@ class WridList : public base::ListHook<> {
     return *free_;
   }
   bool has_freed() const noexcept { return free_; }
-  void occupy_vacant() noexcept { free_ = free_->next; }
+  /// The same if there is one that has been used before, or null.
+  Entry* last_freed() const noexcept { return free_; }
+  void occupy(const Entry& vacant) noexcept { free_ = vacant.next; }
 
   /// Notes that an entry has left its queue, for a device or a completion queue.
   void hold(uint32_t count = 1) noexcept { held_ += count; }
@@ -47,14 +49,19 @@ class WridList : public base::ListHook<> {
   /// Ends a held entry. A request takes with it the suppressed ones before it.
   static void release(Entry& entry) noexcept {
     WridList* list = entry.list;
-    if (entry.opcode == Opcode::kReceive) {
-      entry.next = list->free_;
-      list->free_ = &entry;
-    } else {
-      list->released_ = entry.position + 1;
-    }
-    if (--list->held_ == 0 && list->is_linked()) [[unlikely]]
+    list->take_back(entry);
+    if (list->held_ == 0 && list->abandoned_) [[unlikely]]
       reap(list);
+  }
+  /// The same for a list that is not abandoned.
+  void take_back(Entry& entry) noexcept {
+    if (entry.opcode == Opcode::kReceive) [[likely]] {
+      entry.next = free_;
+      free_ = &entry;
+    } else {
+      released_ = entry.position + 1;
+    }
+    --held_;
   }
 
   /// The position of the oldest request whose place is still taken.
@@ -63,8 +70,10 @@ class WridList : public base::ListHook<> {
 
   /// Frees a list now, or with its last held entry.
   static void abandon(std::unique_ptr<WridList> list, ReapList& reap_list) noexcept {
+    list->abandoned_ = true;
     if (list->held_ > 0) reap_list.push_back(*list.release());
   }
+  bool is_abandoned() const noexcept { return abandoned_; }
 
  private:
   [[gnu::cold, gnu::noinline]] static void reap(WridList* list) noexcept { delete list; }
@@ -73,6 +82,7 @@ class WridList : public base::ListHook<> {
   uint32_t held_ = 0;
   uint32_t released_ = 0;
   uint32_t touched_ = 0;
+  bool abandoned_ = false;
   Entry* free_ = nullptr;
   std::unique_ptr<std::byte[]> storage_;
 };

@@ -40,13 +40,13 @@ class Memory {
 bool has_live_keys(const tavor::Entry& entry, const tavor::QueuePair& queue_pair) noexcept;
 
 /// The device's form of a segment whose key is live.
-inline ibv_sge translate(const tavor::Segment& segment, const memory::KeyTable& keys) noexcept {
+inline ibv_sge translate(const tavor::Segment& segment, const memory::Grants& keys) noexcept {
   return {segment.address, segment.length, keys.slot(segment.key).device_key};
 }
 
 /// Gives the device's form of an entry's segments. A key that has died since the post becomes one
 /// that the device refuses when the entry's turn comes, and the result is false.
-inline bool translate(const tavor::Entry& entry, const memory::KeyTable& keys,
+inline bool translate(const tavor::Entry& entry, const memory::Grants& keys,
                       ibv_sge* list) noexcept {
   bool live = true;
   for (const tavor::Segment& segment : entry.segments()) {

@@ -13,8 +13,7 @@
 namespace test {
 namespace {
 
-/// A splicer's first trial, in which it goes both ways, is over after so many sends.
-constexpr int kSendsOfATrial = 6;
+constexpr int kSends = 6;
 
 /// A splicer on one end of a socket, which sends the pattern of seed 1.
 class Wire {
@@ -32,7 +31,7 @@ class Wire {
     const iovec pieces[] = {{bytes.data, 20},
                             {bytes.data + 20, size / 3},
                             {bytes.data + 20 + size / 3, size - size / 3 - 20}};
-    sent += splicer_.send(near, pieces, size, answers);
+    sent += splicer_.send_by_ring(near, pieces, size, answers);
     bytes.wipe();
     return splicer_.lend_until(answers + 1);
   }
@@ -58,7 +57,7 @@ class Wire {
 TEST_CASE("a full socket takes part of a chunk, and the stream goes on from there") {
   Wire wire;
   uint32_t lent = 0;
-  for (uint32_t n = 0; n < kSendsOfATrial; ++n) {
+  for (uint32_t n = 0; n < kSends; ++n) {
     const size_t before = wire.sent;
     lent += wire.send(kMiB, n);
     CHECK(wire.sent - before < kMiB);
@@ -94,7 +93,7 @@ TEST_CASE("splicing to a closed socket raises no SIGPIPE, and takes none of the 
     if (has_its_own) raise(SIGPIPE);
     Wire wire;
     wire.far = iwarp::Socket({});
-    for (int n = 0; n < kSendsOfATrial; ++n) wire.send(kMiB, 0);
+    for (int n = 0; n < kSends; ++n) wire.send(kMiB, 0);
     CHECK(!wire.near.can_send());
     sigpending(&signals);
     CHECK((sigismember(&signals, SIGPIPE) == 1) == has_its_own);
@@ -109,9 +108,9 @@ TEST_CASE("a stream goes on where seccomp denies splicing") {
   Child([&](const Channel&) {
     deny({call}, EPERM);
     Wire wire;
-    for (int n = 0; n < kSendsOfATrial; ++n) CHECK(wire.send(kKiB, 0) == 0);
+    for (int n = 0; n < kSends; ++n) CHECK(wire.send(kKiB, 0) == 0);
     wire.expect_all_to_arrive();
-    CHECK(wire.sent == (kSendsOfATrial - 1) * kKiB);  // All but the one that found out.
+    CHECK(wire.sent == (kSends - 1) * kKiB);  // All but the one that found out.
   }).join();
 }
 

@@ -51,7 +51,10 @@ std::vector<Layout*> views_of(std::string_view name) {
 // It races this process's own progress thread on purpose.
 __attribute__((no_sanitize("thread"))) void scribble(shm::ChannelFile* channel, Dice& dice) {
   auto* words = reinterpret_cast<volatile std::uint64_t*>(channel);
-  for (std::size_t i = 0; i < sizeof *channel / sizeof *words; ++i) words[i] = dice.roll();
+  for (std::size_t i = 0; i < sizeof *channel / sizeof *words; ++i) {
+    // A header is ignored unless it has the number of the next record, which is low.
+    words[i] = dice.roll() >> (i * sizeof *words % sizeof(shm::Slot) == 0 ? 8 : 0);
+  }
 }
 
 TEST_CASE("a peer that scribbles on its channel breaks only its own connections") {

@@ -112,13 +112,13 @@ class Trial final : private provider::Acceptor {
     std::fill_n(space.data, space.length, std::byte{0xaa});
     std::copy_n(start.begin(), std::min<size_t>(start.size(), space.length), space.data);
     const Location location = script_.mostly(space.location);
-    out_.write(kind, flags % 16, script_.mostly(link), script_.mostly<uint16_t>(space.length),
-               script_.mostly(link == 0 && kind != Kind::kDatagram ? ack_ : key),
-               [&](std::byte* body) {
-                 std::memcpy(body, &target, target_size(kind));
-                 if (is_inline(kind, space.length)) return;
-                 std::memcpy(body + target_size(kind), &location, sizeof location);
-               });
+    out_.write(
+        kind, flags % 16, script_.mostly(link) % (1 << 20), script_.mostly<uint16_t>(space.length),
+        script_.mostly(link == 0 && kind != Kind::kDatagram ? ack_ : key), [&](std::byte* body) {
+          std::memcpy(body, &target, target_size(kind));
+          if (is_inline(kind, space.length)) return;
+          std::memcpy(body + target_size(kind), &location, sizeof location);
+        });
   }
 
   template <class Body>
@@ -190,7 +190,7 @@ class Trial final : private provider::Acceptor {
     const Half& half = script_.next() % 2 ? ours_ : theirs_;
     const uint32_t line = script_.next() % 8;
     auto* place = line < 3 ? reinterpret_cast<uint8_t*>(&half.control) + line * 128
-                           : reinterpret_cast<uint8_t*>(&half.slots[place_of(line - 3)]);
+                           : reinterpret_cast<uint8_t*>(&slot_at(half.slots, line - 3));
     place[script_.next() % 12] = script_.next();
   }
 

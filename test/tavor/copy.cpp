@@ -32,9 +32,16 @@ struct Pages {
 };
 
 TEST_CASE_METHOD(Pages, "every copy routine is exact at every alignment") {
-  const Copy routines[] = {memory::copy, memory::copy_long, memory::copy_streaming,
-                           memory::copy_tail, memory::copy_last};
-  const size_t routine = GENERATE(range(0, 5));
+  const Copy routines[] = {
+      [](std::byte* to, const std::byte* from, size_t length) { memory::copy(to, from, length); },
+      [](std::byte* to, const std::byte* from, size_t length) {
+        memory::copy_last(to, from, length);
+      },
+      memory::copy_long,
+      memory::copy_streaming,
+      memory::copy_by_string,
+      memory::copy_by_libc};
+  const size_t routine = GENERATE(range(0, 6));
   CAPTURE(routine);
   const size_t stride = base::kCacheLine / test::scaled(base::kCacheLine);
   for (size_t to = 0; to < base::kCacheLine; ++to) {

@@ -42,7 +42,7 @@ Endpoint::Endpoint(Adapter& adapter, Cq& request_cq, Cq& receive_cq, const Shape
 }
 
 bool Endpoint::post(const Work& work) {
-  Entry* entry = requests().vacant();
+  Entry* entry = requests().has_room() ? &requests().vacant() : nullptr;
   if (!entry) return false;
   fill(*entry, work.cookie, work.flags, work.segments);
   entry->opcode = work.opcode;

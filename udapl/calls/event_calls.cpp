@@ -1,5 +1,6 @@
 // dat_evd_* and dat_cno_*.
 #include "base/scope_exit.hpp"
+#include "udapl/calls/fast_call.hpp"
 #include "udapl/calls/patterns.hpp"
 #include "udapl/cno.hpp"
 #include "udapl/limits.hpp"
@@ -83,29 +84,34 @@ DAT_RETURN evd_post_se(DAT_EVD_HANDLE handle, const DAT_EVENT* event) noexcept {
   });
 }
 
-DAT_RETURN evd_dequeue(DAT_EVD_HANDLE handle, DAT_EVENT* event) noexcept {
-  Evd* evd = Evd::from(handle);
-  if (!evd) [[unlikely]]
-    return bad_handle(Evd::kInvalid);
-  if (!event) [[unlikely]]
-    return bad_argument(2);
-  progress::Lane& lane = lock_lane_of(*evd);
-  if (evd->has_waiter()) [[unlikely]] {
-    lane.lock().unlock();
-    return error(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_WAITER);
-  }
-  if (evd->empty() || lane.poll_is_due()) {
-    lane.poll();
-    if (evd->empty()) {
-      ++evd->record().empty_dequeues;
-      lane.unlock_and_rest();
-      return abi::kQueueEmpty;
+struct Dequeue {
+  static bool looks_usual(DAT_EVENT* event) noexcept { return event; }
+  static bool usual(Evd& evd, progress::Lane& lane, DAT_EVENT* event) noexcept {
+    if (!evd.has_usual_completion() || evd.has_waiter() || !lane.note_dequeue_quickly()) {
+      return false;
     }
+    evd.take_usual_completion(*event);
+    return true;
   }
-  evd->take(*event);
-  lane.lock().unlock();
-  return DAT_SUCCESS;
-}
+  static DAT_RETURN any(Evd& evd, DAT_EVENT* event) noexcept {
+    progress::Lane& lane = evd.lane();
+    if (!event || evd.has_waiter()) [[unlikely]] {
+      lane.lock().unlock();
+      return event ? error(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_WAITER) : bad_argument(2);
+    }
+    if (evd.empty() || lane.poll_is_due()) {
+      lane.poll();
+      if (evd.empty()) {
+        ++evd.record().empty_dequeues;
+        lane.unlock_and_rest();
+        return abi::kQueueEmpty;
+      }
+    }
+    evd.take(*event);
+    lane.lock().unlock();
+    return DAT_SUCCESS;
+  }
+};
 
 DAT_RETURN evd_wait(DAT_EVD_HANDLE handle, DAT_TIMEOUT timeout, DAT_COUNT threshold,
                     DAT_EVENT* event, DAT_COUNT* more) {
@@ -152,7 +158,7 @@ void add_event_calls(DAT_PROVIDER& table) noexcept {
   table.evd_clear_unwaitable_func = evd_switch<&Evd::set_waitable, true>;
   table.evd_set_unwaitable_func = evd_switch<&Evd::set_waitable, false>;
   table.evd_post_se_func = evd_post_se;
-  table.evd_dequeue_func = evd_dequeue;
+  table.evd_dequeue_func = FastCall<Evd, Dequeue>::enter;
   table.evd_wait_func = evd_wait;
   table.evd_free_func = free_unless_used<Evd, DAT_INVALID_STATE_EVD_IN_USE>;
   table.cno_create_func = cno_create;

@@ -10,8 +10,7 @@
 
 namespace udapl {
 
-/// Calls `body` with the object behind `handle`, under its lane's lock. For posts, which neither
-/// throw nor reach a cancellation point.
+/// Calls `body` with the object behind `handle`, under its lane's lock.
 template <class T, class Body>
 [[gnu::always_inline]] inline DAT_RETURN locked(DAT_HANDLE handle, Body body) {
   T* object = T::from(handle);

@@ -1,4 +1,4 @@
-#include "provider/shm/ways.hpp"
+#include "provider/shm/payloads.hpp"
 
 namespace shm {
 namespace {
@@ -40,7 +40,7 @@ Arena::Cursor::Room Arena::Cursor::take_chunk() noexcept {
 PayloadWriter::PayloadWriter(RingWriter& ring, const Half& ours, const Half& theirs,
                              std::function<Arena*()> offer_pool)
     : ring_(ring),
-      area_arena_(Way::kArea, ours.area),
+      area_arena_(Place::kArea, ours.area),
       area_(area_arena_, ring),
       theirs_(theirs.control),
       offer_pool_(std::move(offer_pool)) {}
