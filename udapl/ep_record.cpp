@@ -62,6 +62,8 @@ void Ep::set_state(DAT_EP_STATE state) noexcept {
 
 void Ep::record_end(DAT_EVENT_NUMBER event, const char* cause) noexcept {
   end_cause_ = cause;
+  // With no listener on any device, TCP was only the last to be tried.
+  if (event == DAT_CONNECTION_EVENT_NON_PEER_REJECTED) record_->connection.detour = {};
   stats::Ending ending{.endpoint = record_->number,
                        .failed = event != DAT_CONNECTION_EVENT_DISCONNECTED,
                        .broke = event == DAT_CONNECTION_EVENT_BROKEN,

@@ -36,6 +36,15 @@ TEST_CASE("an endpoint names its path and the cause of its end, until it is rese
   CHECK(attribute(p.client, UDAPL_EP_ATTR_END_CAUSE).empty());
 }
 
+TEST_CASE("a connect that finds no listener says so, and blames no setting") {
+  Ia ia(adapter_variant("impatient"));
+  const Ep ep = ia.ep();
+  must(ep.try_connect(ia.unused_service()));
+  ep.expect(DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+  CHECK(attribute(ep, UDAPL_EP_ATTR_END_CAUSE) == "nothing listens there");
+  CHECK(attribute(ep, UDAPL_EP_ATTR_PATH_REASON).empty());
+}
+
 TEST_CASE("both ends name a refused RDMA as the cause") {
   const Pair p;
   p.client_ia.require("reports_remote_access");
