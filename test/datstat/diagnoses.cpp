@@ -15,6 +15,8 @@ TEST_CASE("a healthy process gets no line, even with a suppressed request as its
   p.client.send({}, 0, DAT_COMPLETION_SUPPRESS_FLAG);
   p.server.receives.success();
   expect_healthy();
+  p.client.write(p.client.region(8), p.server.region(8).remote(), 0, DAT_COMPLETION_SUPPRESS_FLAG);
+  expect_healthy();
 }
 
 TEST_CASE("connections that wait on an empty SRQ are named") {

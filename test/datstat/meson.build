@@ -8,10 +8,7 @@ datstat_tests = executable(
   'output.cpp',
   queries_source,
   'run.cpp',
-  cpp_args: [
-    '-DDATSTAT="@0@"'.format(datstat.full_path()),
-    '-DFLATTEN_JSON="@0@"'.format(meson.current_source_dir() / 'flatten-json'),
-  ],
+  cpp_args: '-DDATSTAT="@0@"'.format(datstat.full_path()),
   dependencies: fixtures_dep,
 )
 

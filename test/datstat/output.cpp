@@ -25,6 +25,12 @@ bool is_plain(const std::string& text) {
   return std::ranges::all_of(text, [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); });
 }
 
+/// By a stricter reader than ours.
+bool gives_sound_json(pid_t process) {
+  return run("'" DATSTAT "' --json " + std::to_string(process) + " | python3 -m json.tool")
+             .status == 0;
+}
+
 TEST_CASE("a process is listed while it has an IA open") {
   const std::string line =
       " *" + std::to_string(getpid()) + " +datstat_test +" + adapter() + " +2 .*";
@@ -82,6 +88,7 @@ TEST_CASE("a process's name stays text") {
     CHECK(output.has(shown));
     CHECK(is_plain(output.text));
   }
+  CHECK(gives_sound_json(child.pid()));
   const Json json(child.pid());
   CHECK(json.text("name") == shown);
   CHECK(json.text("stopped") == "false");
@@ -142,6 +149,7 @@ TEST_CASE("a sheet full of nonsense gives plain text and sound JSON") {
     CHECK(output.status == 0);
     CHECK(is_plain(output.text));
   }
+  CHECK(gives_sound_json(getpid()));
   CHECK(Json().number("ias") == 1);
 
   ++version;

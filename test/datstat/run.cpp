@@ -4,10 +4,39 @@
 #include <sys/wait.h>
 
 #include <cstdio>
+#include <iomanip>
 #include <sstream>
 
 namespace test {
 namespace {
+
+/// Reads one value of JSON that has no white space, into an entry for each part of it.
+void flatten(std::istream& text, const std::string& path,
+             std::map<std::string, std::string>& into) {
+  const auto take = [&](char wanted) { return text.peek() == wanted && text.ignore(); };
+  if (take('{')) {
+    do {
+      std::string name;
+      text >> std::quoted(name);
+      expect(take(':'), "a colon follows a name");
+      flatten(text, path + "/" += name, into);
+    } while (take(','));
+    expect(take('}'), "an object ends");
+  } else if (take('[')) {
+    std::size_t count = 0;
+    for (; !take(']'); ++count) {
+      expect(count == 0 || take(','), "a comma comes between items");
+      flatten(text, path + "/" + std::to_string(count), into);
+    }
+    into[path] = std::to_string(count);
+  } else if (text.peek() == '"') {
+    text >> std::quoted(into[path]);
+  } else {
+    while (std::isalnum(text.peek()) || text.peek() == '.')
+      into[path] += static_cast<char>(text.get());
+    expect(into.contains(path), "there is a value");
+  }
+}
 
 void await_output(pid_t process, const std::function<bool(const Output&)>& is_right, Where where) {
   for (const Stopwatch watch;;) {
@@ -51,13 +80,11 @@ Output datstat(const std::string& options, pid_t process) {
 }
 
 Json::Json(pid_t process, const std::string& options) {
-  const Output output =
-      datstat("--json " + options + " " + std::to_string(process) + " | '" FLATTEN_JSON "'");
-  if (output.status != 0) fail("there is no sound JSON:\n" + output.text);
-  std::istringstream lines(output.text);
-  for (std::string path, value; std::getline(lines, path, ' ') && std::getline(lines, value);) {
-    values_[path] = value;
-  }
+  const Output output = datstat("--json " + options, process);
+  if (output.status != 0) fail(output.text);
+  std::istringstream text(output.text);
+  flatten(text, "", values_);
+  expect(text.get() == '\n' && text.get() == EOF, "the JSON is one line");
 }
 
 Json Json::at(const std::string& path) const {
