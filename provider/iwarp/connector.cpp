@@ -56,7 +56,8 @@ class Connector final : public provider::Link {
     if (progress_ == EADDRNOTAVAIL || progress_ == ENOMEM || progress_ == ENOBUFS) {
       base::fail("connecting a TCP socket", progress_ == ENOMEM ? ENOMEM : ENOBUFS);
     }
-    watch_.emplace(device_.lane().control(), socket_.fd(), EPOLLOUT, [this](uint32_t) { step(); });
+    // Not EPOLLOUT yet: if the handshake is over already, that would wake a thread for nothing.
+    watch_.emplace(device_.lane().control(), socket_.fd(), EPOLLIN, [this](uint32_t) { step(); });
   }
 
   // Asking only after a refusal costs our own listeners nothing.
@@ -90,7 +91,7 @@ class Connector final : public provider::Link {
 
   void send_request() noexcept {
     if (progress_ == EINPROGRESS) progress_ = socket_.connect(remote_);
-    if (progress_ == EINPROGRESS) return;
+    if (progress_ == EINPROGRESS) return watch_->want(EPOLLOUT);
     // TCP connects a socket to itself if it happens to be given the very port that it calls.
     if (progress_ == ECONNREFUSED || (progress_ == 0 && socket_.local() == remote_)) {
       queue_pair_.reached_peer();
@@ -103,10 +104,10 @@ class Connector final : public provider::Link {
       return end(was_dropped(progress_) ? Outcome::kBusy : Outcome::kUnreachable);
     }
     queue_pair_.reached_peer();
-    socket_.tune(device_.dead_peer_time());
     unsent_ = unsent_.subspan(socket_.send(unsent_));
     if (!socket_.can_send()) return end(Outcome::kBusy);
-    if (unsent_.empty()) watch_->want(EPOLLIN);
+    socket_.tune(device_.dead_peer_time());  // While the peer works on the request.
+    watch_->want(unsent_.empty() ? EPOLLIN : EPOLLOUT);
   }
 
   void await_reply() noexcept {

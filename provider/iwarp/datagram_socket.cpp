@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/random.hpp"
 #include "provider/datagram/soft_endpoint.hpp"
+#include "provider/iwarp/socket.hpp"
 
 namespace iwarp {
 namespace {
@@ -22,9 +23,7 @@ constexpr base::Duration kReadIntervalWhenQuiet = std::chrono::microseconds(4);
 constexpr uint32_t kRoundsPerClockRead = 8;
 
 base::Fd open_socket(int family) {
-  base::Fd fd = base::check(
-      base::Fd::open([&] { return socket(family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); }),
-      "opening a UDP socket");
+  base::Fd fd = open_udp(family);
   setsockopt(fd.get(), SOL_SOCKET, SO_RCVBUF, &kReceiveBuffer, sizeof kReceiveBuffer);
   return fd;
 }

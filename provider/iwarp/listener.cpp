@@ -16,7 +16,6 @@ using base::Address;
 /// One more pushes the oldest out, so silent sockets cannot lock a real caller out. A real one
 /// that was merely slow sees that its request went unheard, and calls again.
 constexpr size_t kMostHandshakes = 64;
-constexpr unsigned kAcceptsPerTurn = 16;
 constexpr base::Duration kPauseWithoutDescriptors = 50ms;
 
 /// Closing its socket with no reply is what refuses the peer.
@@ -42,7 +41,6 @@ struct Request final : provider::ConnectRequest {
     StartupFrame reply = make_reply(request, device.wants_crc(address));
     reply.private_data = data;
     const Terms terms = Terms::of(reply, request, queue_pair.config().reads_out);
-    socket.tune(device.dead_peer_time());
     std::byte buffer[StartupFrame::kLongest];
     (new Connection(device, socket, queue_pair, terms, Role::kResponder))
         ->start_as_responder(reply.encode(buffer, Role::kResponder));
@@ -57,6 +55,8 @@ struct Request final : provider::ConnectRequest {
     socket.send(reply.encode(buffer, Role::kResponder));
   }
 
+  StartupReader::Result read() noexcept { return reader.read(socket, Role::kInitiator, address); }
+
   Socket socket;
   const Address address;
   StartupReader reader;
@@ -70,17 +70,14 @@ class Handshake : public base::ListHook<> {
         acceptor_(acceptor),
         watch_(device.lane().control(), request_->socket.fd(), EPOLLIN,
                [this](uint32_t) { read(); }),
-        timer_(device.lane().timers(), [this] { give_up(); }),
-        patience_(device.dead_peer_time()) {}
+        timer_(device.lane().timers(), [this] { give_up(); }) {
+    timer_.start(device.dead_peer_time());
+  }
 
   /// False, and it is gone, once the request has been passed on or has failed.
   bool read() noexcept {
-    Request& request = *request_;
-    const auto result = request.reader.read(request.socket, Role::kInitiator, request.address);
-    if (result == StartupReader::Result::kPending) {
-      if (!timer_.running()) timer_.start(patience_);
-      return true;
-    }
+    const auto result = request_->read();
+    if (result == StartupReader::Result::kPending) return true;
     std::unique_ptr<Request> heard = std::move(request_);
     provider::Acceptor& acceptor = acceptor_;
     delete this;
@@ -100,7 +97,6 @@ class Handshake : public base::ListHook<> {
   provider::Acceptor& acceptor_;
   progress::Watch watch_;
   progress::Timer timer_;
-  const base::Duration patience_;
 };
 
 class Listener final : public provider::Listener {
@@ -123,31 +119,36 @@ class Listener final : public provider::Listener {
 
   void answer_port_queries() { responder_ = PortResponder::start(device_.lane(), socket_.local()); }
   void add_twin_on(const base::Rail& rail) {
-    twin_ = std::make_unique<Listener>(device_, socket_.twin_on(rail), acceptor_);
+    twin_ = std::make_unique<Listener>(device_, socket_.twin_on(rail, device_.dead_peer_time()),
+                                       acceptor_);
   }
 
  private:
   void update_watch() noexcept { watch_.want(paused_ || retry_.running() ? 0U : EPOLLIN); }
 
+  // One caller a turn: to ask epoll again costs less than an accept that finds nobody.
   void on_ready() noexcept {
-    for (unsigned turn = 0; turn < kAcceptsPerTurn && !paused_; ++turn) {
-      Address remote;
-      Socket accepted = socket_.accept(remote);
-      if (!accepted) return on_failure(errno);
-      if (handshakes_.size() == kMostHandshakes) handshakes_.front().give_up();
-      try {
-        auto request = std::make_unique<Request>(std::move(accepted), remote);
-        handshakes_.push_back(*new Handshake(device_, std::move(request), acceptor_));
-      } catch (const std::exception&) {
-        continue;  // That one is refused.
-      }
-      handshakes_.back().read();
+    if (paused_) return;
+    Address remote;
+    Socket accepted = socket_.accept(remote);
+    if (!accepted) return on_failure(errno);
+    try {
+      hear(std::make_unique<Request>(std::move(accepted), remote));
+    } catch (const std::exception&) {
+      return;  // That one is refused.
     }
+  }
+
+  void hear(std::unique_ptr<Request> request) {
+    const auto result = request->read();
+    if (result == StartupReader::Result::kComplete) return acceptor_.requested(std::move(request));
+    if (result == StartupReader::Result::kFailed) return;
+    if (handshakes_.size() == kMostHandshakes) handshakes_.front().give_up();
+    handshakes_.push_back(*new Handshake(device_, std::move(request), acceptor_));
   }
 
   void on_failure(int error) noexcept {
     if (error == EAGAIN || error == ECONNABORTED) return;
-    // The kernel says EMFILE even if nobody is waiting, so this may cost a caller for nothing.
     if (!handshakes_.empty()) return handshakes_.front().give_up();
     base::log(base::Log::kError, "accepting a TCP connection: %m");
     retry_.start(kPauseWithoutDescriptors);
@@ -171,7 +172,8 @@ std::unique_ptr<provider::Listener> make_listener(Device& device, uint16_t port,
                                                   provider::Acceptor& acceptor) {
   const provider::Transport& transport = device.transport();
   auto listener = std::make_unique<Listener>(
-      device, Socket::listening(transport.address().with_port(port)), acceptor);
+      device, Socket::listening(transport.address().with_port(port), device.dead_peer_time()),
+      acceptor);
   if (const auto& rail = transport.rail()) listener->add_twin_on(*rail);
   if (device.settings().port_mapper && !transport.address().is_loopback()) {
     listener->answer_port_queries();

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/random.hpp"
+#include "provider/iwarp/socket.hpp"
 
 namespace iwarp {
 namespace {
@@ -16,13 +17,6 @@ using Type = PortMapMessage::Type;
 
 /// A host that has no mapper usually says so at once, by ICMP.
 constexpr base::Duration kLongestQuery = 200ms;
-
-base::Fd open_udp(const Address& local) {
-  return base::check(base::Fd::open([&] {
-                       return socket(local.family(), SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-                     }),
-                     "opening a UDP socket");
-}
 
 void send_to(const base::Fd& socket, const PortMapMessage& message, const Address& to) noexcept {
   std::byte buffer[PortMapMessage::kLongest];
@@ -51,7 +45,7 @@ PortQuery::PortQuery(progress::Lane& lane, const Address& caller, const Address&
                      Handler handler)
     : request_{.handle = base::random_word(), .caller = caller, .listener = listener},
       handler_(std::move(handler)),
-      socket_(open_udp(caller)),
+      socket_(open_udp(caller.family())),
       watch_(lane.control(), socket_.get(), EPOLLIN, [this](uint32_t) { on_ready(); }),
       timer_(lane.timers(), [this] { finish(request_.listener.port()); }) {
   const Address from = caller.with_port(0);
@@ -77,7 +71,7 @@ void PortQuery::on_ready() noexcept {
 void PortQuery::finish(uint16_t port) noexcept { std::exchange(handler_, {})(port); }
 
 std::unique_ptr<PortResponder> PortResponder::start(progress::Lane& lane, const Address& local) {
-  base::Fd socket = open_udp(local);
+  base::Fd socket = open_udp(local.family());
   const Address mapper = local.with_port(PortMapMessage::kUdpPort);
   const int on = 1;
   setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);

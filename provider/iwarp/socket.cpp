@@ -21,12 +21,13 @@ constexpr int kTcpRtoMaxMs = 44;  // From Linux 6.15 on.
 /// So we keep less waiting in it than a peer's receive backlog holds.
 constexpr int kMostUntransmitted = 512 << 10;
 
+base::Fd open_socket(int family, int type, const char* what) {
+  return base::check(
+      base::Fd::open([&] { return socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); }), what);
+}
+
 Socket open_for(const base::Address& local) {
-  return Socket(base::check(base::Fd::open([&] {
-                              return socket(local.family(),
-                                            SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-                            }),
-                            "opening a TCP socket"));
+  return Socket(open_socket(local.family(), SOCK_STREAM, "opening a TCP socket"));
 }
 
 msghdr message_of(std::span<const iovec> pieces) noexcept {
@@ -62,26 +63,27 @@ class SigpipeShield {
 
 }  // namespace
 
-Socket Socket::listening(const base::Address& local) {
+Socket Socket::listening(const base::Address& local, std::chrono::seconds patience) {
   Socket result = open_for(local);
-  result.listen_at(local);
+  result.listen_at(local, patience);
   return result;
 }
 
-Socket Socket::twin_on(const base::Rail& rail) const {
+Socket Socket::twin_on(const base::Rail& rail, std::chrono::seconds patience) const {
   Socket twin = open_for(local());
   set(SOL_SOCKET, SO_REUSEPORT, 1);  // Only now, so that a port in use was refused as usual.
   twin.set(SOL_SOCKET, SO_REUSEPORT, 1);
-  twin.listen_at(local());
+  twin.listen_at(local(), patience);
   rail.tie_second_listener(twin.fd());  // Last: if tied, it would not have joined our group.
   return twin;
 }
 
-void Socket::listen_at(const base::Address& local) const {
+void Socket::listen_at(const base::Address& local, std::chrono::seconds patience) const {
   set(SOL_SOCKET, SO_REUSEADDR, 1);
   // A true caller speaks first, so its request is there by the time that we hear of it.
   set(IPPROTO_TCP, TCP_DEFER_ACCEPT, 1);
   base::check(bind(fd(), local.get(), local.size()), "binding a TCP port");
+  tune(patience);
   base::check(listen(fd(), INT_MAX), "listening on a TCP port");
 }
 
@@ -256,6 +258,8 @@ Socket::Status Socket::status() const noexcept {
 void Socket::set(int level, int option, int value) const noexcept {
   setsockopt(fd(), level, option, &value, sizeof value);
 }
+
+base::Fd open_udp(int family) { return open_socket(family, SOCK_DGRAM, "opening a UDP socket"); }
 
 // The kernel sends to an address of its own from that same address.
 bool is_this_host(const base::Address& address) noexcept {

@@ -25,11 +25,12 @@ class Socket {
   };
 
   explicit Socket(base::Fd fd) noexcept : fd_(std::move(fd)) {}
-  static Socket listening(const base::Address& local);
+  /// The sockets that it accepts inherit tune(patience).
+  static Socket listening(const base::Address& local, std::chrono::seconds patience);
   /// Ready for connect(). A port that is chosen only then can serve for several peers.
   static Socket calling_from(const base::Address& local, bool choose_port_now);
   /// Of a listening socket: a second one on its port, for the callers that come by `rail`.
-  Socket twin_on(const base::Rail& rail) const;
+  Socket twin_on(const base::Rail& rail, std::chrono::seconds patience) const;
 
   int fd() const noexcept { return fd_.get(); }
   explicit operator bool() const noexcept { return static_cast<bool>(fd_); }
@@ -76,7 +77,7 @@ class Socket {
   Status status() const noexcept;
 
  private:
-  void listen_at(const base::Address& local) const;
+  void listen_at(const base::Address& local, std::chrono::seconds patience) const;
   size_t sent(long result) noexcept;
   size_t received(long result) noexcept;
   size_t queued(int request) const noexcept;
@@ -88,6 +89,9 @@ class Socket {
   bool can_receive_ = true;
   bool signals_when_transmitted_ = false;
 };
+
+/// An unbound socket that never blocks.
+base::Fd open_udp(int family);
 
 /// False where there is doubt.
 bool is_this_host(const base::Address& address) noexcept;
