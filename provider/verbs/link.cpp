@@ -32,6 +32,23 @@ Status receive_failure(const tavor::QueuePair& queue_pair, const tavor::Entry& e
 
 }  // namespace
 
+void Link::take_any_receive(const ibv_wc& completion) noexcept {
+  if (completion.status != IBV_WC_SUCCESS || !delivering_) return take_unusual_receive(completion);
+  tavor::Entry* entry = receives_->reclaim(completion.wr_id);
+  if (!entry) return;
+  if (queue_pair_.claim_lent(*entry)) {
+    if (completion.wc_flags & with_value_) {
+      const bool immediate = completion.wc_flags & IBV_WC_WITH_IMM;  // The two share a field.
+      queue_pair_.came_with(immediate ? tavor::Entry::kImmediate : tavor::Entry::kInvalidated,
+                            completion.imm_data);
+    }
+    queue_pair_.received(completion.byte_len, !listener_);
+  } else {
+    delivering_ = false;
+  }
+  receives_->refill();
+}
+
 void Link::take_unusual_receive(const ibv_wc& completion) noexcept {
   if (state_ < State::kEstablished) return take_early(completion);
   if (hold_.running()) {

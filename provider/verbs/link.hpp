@@ -39,22 +39,16 @@ class Link final : public provider::Link,
 
   void take(const ibv_wc& completion) noexcept {
     if (completion.wr_id & kRequestBit) return requests_->take(completion);
-    if (completion.status != IBV_WC_SUCCESS || !delivering_) [[unlikely]]
-      return take_unusual_receive(completion);
-    tavor::Entry* entry = receives_->reclaim(completion.wr_id);
-    if (!entry) [[unlikely]]
-      return;
-    if (queue_pair_.claim_lent(*entry)) [[likely]] {
-      if (completion.wc_flags & with_value_) [[unlikely]] {
-        const bool immediate = completion.wc_flags & IBV_WC_WITH_IMM;  // The two share a field.
-        queue_pair_.came_with(immediate ? tavor::Entry::kImmediate : tavor::Entry::kInvalidated,
-                              completion.imm_data);
-      }
-      queue_pair_.received(completion.byte_len, !listener_);
-    } else {
-      delivering_ = false;
+    Receives& receives = *receives_;
+    tavor::QueuePair& queue_pair = queue_pair_;
+    // As a rule a plain message has filled the oldest receive, and none waits to take its place.
+    if (completion.status != IBV_WC_SUCCESS || !delivering_ || queue_pair.watch_claims ||
+        (completion.wc_flags & with_value_) || !receives.is_next_with_no_backlog(completion.wr_id))
+        [[unlikely]] {
+      return take_any_receive(completion);
     }
-    receives_->refill();
+    queue_pair.claim_lent(receives.reclaim_oldest());
+    queue_pair.received(completion.byte_len, !listener_);
   }
   /// An asynchronous event of its queue pair.
   void take(ibv_event_type event) noexcept;
@@ -114,6 +108,7 @@ class Link final : public provider::Link,
   void end_hold() noexcept;
   void give_up(const char* what, int code) noexcept;
 
+  void take_any_receive(const ibv_wc& completion) noexcept;
   void take_unusual_receive(const ibv_wc& completion) noexcept;
   void take_early(const ibv_wc& completion) noexcept;
   void replay_early() noexcept;

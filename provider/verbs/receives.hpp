@@ -44,6 +44,15 @@ class Receives final : public tavor::ReceiveQueue::Feeder {
     vacancies_ += entry != nullptr;
     return entry;
   }
+  /// If so, reclaim_oldest() will do, and needs no refill().
+  bool is_next_with_no_backlog(uint64_t wr_id) const noexcept {
+    return wr_id == reinterpret_cast<uintptr_t>(lent_.front()) && lent_.front() &&
+           queue_.waiting() == 0;
+  }
+  tavor::Entry& reclaim_oldest() noexcept {
+    ++vacancies_;
+    return lent_.pop_front();
+  }
   /// To follow reclaim(), once the entry is accounted for.
   void refill() noexcept {
     if (queue_.waiting() > 0) [[unlikely]]
