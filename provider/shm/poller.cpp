@@ -85,10 +85,11 @@ void Poller::stop_polling(size_t from) noexcept {
 
 void Poller::review() noexcept {
   const std::span polled(polled_.data(), polled_count_);
-  const auto idle = std::ranges::partition(
-      polled, [&](const Polled& one) { return round_ - one.last_busy < kIdleRounds; });
+  const auto idle = std::partition(polled.begin(), polled.end(), [&](const Polled& one) {
+    return round_ - one.last_busy < kIdleRounds;
+  });
   // The last one stays, so that a lone peer's first message after a pause is as quick as any.
-  if (polled.size() > 1) stop_polling(std::max<size_t>(polled.size() - idle.size(), 1));
+  if (polled.size() > 1) stop_polling(std::max<size_t>(idle - polled.begin(), 1));
   if (!barrier_.works()) return;
   for (const Polled& one : polled.first(polled_count_)) one.channel->consider_steady();
 }
