@@ -74,7 +74,10 @@ class Evd final : public Object<Evd, DAT_HANDLE_TYPE_EVD>,
   /// There must be one.
   void take(DAT_EVENT& event) noexcept {
     const bool is_other = events_.size() > 0 && events_.front().completions_before == cq_.popped();
-    is_other ? take_from_ring(event) : tavor::WridList::release(take_completion(event));
+    if (is_other) [[unlikely]]
+      return take_from_ring(event);
+    describe(*cq_.front(), event);
+    cq_.pop();
   }
   /// Whether there are only completions, and taking the first will free no memory.
   bool has_usual_completion() const noexcept {
@@ -82,7 +85,9 @@ class Evd final : public Object<Evd, DAT_HANDLE_TYPE_EVD>,
   }
   void take_usual_completion(DAT_EVENT& event) noexcept {
     tavor::WridList& list = *cq_.front()->list;
-    list.take_back(take_completion(event));
+    tavor::Entry& entry = cq_.take();
+    list.take_back(entry);  // Nothing can reuse it while we have the lock.
+    describe(entry, event);
   }
   DAT_RETURN wait(DAT_TIMEOUT timeout, uint32_t threshold, int cancel_state, DAT_EVENT& event,
                   DAT_COUNT& more);
@@ -109,13 +114,11 @@ class Evd final : public Object<Evd, DAT_HANDLE_TYPE_EVD>,
   void notified() noexcept override;
   void overflowed() noexcept override;
   void rearm() noexcept;
-  tavor::Entry& take_completion(DAT_EVENT& event) noexcept {
-    tavor::Entry& entry = cq_.take();
+  void describe(const tavor::Entry& entry, DAT_EVENT& event) const noexcept {
     UDAPL_TRACE(completion, entry.cookie.handle, entry.cookie.value, entry.opcode, entry.length,
                 entry.status);
     event.evd_handle = handle();
     describe_completion(entry, event);
-    return entry;
   }
   void take_from_ring(DAT_EVENT& event) noexcept;
   DAT_RETURN block(DAT_TIMEOUT timeout, uint32_t threshold, int cancel_state);

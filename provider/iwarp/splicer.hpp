@@ -38,7 +38,7 @@ class Splicer {
  private:
   static constexpr size_t kRingSize = 4 << 20;
   static constexpr size_t kChunks = kRingSize / kChunk;
-  static constexpr uint32_t kLap = 2 << 20;
+  static constexpr uint32_t kLap = kRingSize;
 
   bool has_room(size_t size, uint32_t answers) noexcept;
   size_t send_chunk(Socket& socket, std::span<std::byte> bytes, bool more) noexcept;

@@ -22,15 +22,17 @@ void Chooser::judge(float cost) noexcept {
   costs_.back() = cost;
   std::ranges::sort(costs_);
   const unsigned timed = laps_ - 1;
-  const bool is_beaten = way_ > 0 && timed > 1 && costs_[timed - 2] >= cost_to_beat_;
-  if (!is_beaten && timed < kTimedLaps) return;
+  const bool is_hopeless = way_ > 0 && timed > 1 && costs_[0] > cost_to_beat_ * kDrift;
+  if (!is_hopeless && timed < kTimedLaps) return;
 
-  if (way_ == 0) cost_to_beat_ = costs_[0] / kMargin;
-  if (way_ == 0 || (!is_beaten && costs_[1] < winners_cost_)) {
+  const float mean = (costs_[0] + costs_[1] + costs_[2]) / 3;
+  if (way_ == 0) cost_to_beat_ = std::min(mean / kMargin, mean - (costs_[2] - costs_[0]) / 2);
+  if (way_ == 0 || mean < std::min(cost_to_beat_, winners_cost_)) {
     winner_ = way_;
-    winners_cost_ = costs_[1];
+    winners_cost_ = mean;
   }
-  if (way_ + 1 < ways_) return begin_turn(way_ + 1);
+  const bool is_timeable = way_ > 0 || costs_[2] < costs_[0] * kUneven;
+  if (way_ + 1 < ways_ && is_timeable) return begin_turn(way_ + 1);
 
   const unsigned longer = std::exchange(incumbent_, winner_) == winner_ ? 4 * term_ : 0;
   term_ = std::clamp(longer, kShortestTerm, kLongestTerm);

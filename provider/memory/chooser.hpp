@@ -12,13 +12,14 @@ namespace memory {
 /// that it costs the peer, and the programs that use the bytes, and no constant need stand for
 /// that.
 ///
-/// A *review* gives each way a few laps. Way 0, the plain one, wins unless another is clearly
-/// faster, so traffic too uneven to time stays with it. The winner's *term* grows each time that it
-/// wins again, and ends early if its laps change, as when the scheduler moves a process.
+/// A *review* gives each way a few laps. Way 0, the plain one, wins unless another is faster
+/// by more than chance; traffic too uneven to time stays with it. The winner's *term* grows each
+/// time that it wins again, and ends early if its laps change, as when the scheduler moves a
+/// process.
 class Chooser {
  public:
   static constexpr unsigned kTimedLaps = 4;
-  static constexpr unsigned kShortestTerm = 64;
+  static constexpr unsigned kShortestTerm = 16;
   static constexpr unsigned kLongestTerm = 4096;
 
   /// A lap must be long enough to flush what is under way.
@@ -33,9 +34,10 @@ class Chooser {
   }
 
  private:
-  static constexpr unsigned kOddLapsAllowed = 8;
-  static constexpr float kMargin = 1.03F;  // By which a way must beat the plain one.
+  static constexpr unsigned kOddLapsAllowed = 6;
+  static constexpr float kMargin = 1.03F;  // The least by which a way must beat the plain one.
   static constexpr float kDrift = 1.3F;    // Beyond which a lap of a term is odd.
+  static constexpr float kUneven = 1.5F;   // Plain laps that differ by more end the review.
 
   void end_lap(base::Time now) noexcept;
   void judge(float cost) noexcept;

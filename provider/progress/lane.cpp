@@ -78,7 +78,7 @@ void Lane::rouse() noexcept {
 void Lane::check_in() noexcept {
   const base::Time now = base::Clock::now();
   change(&LaneState::polled, now);
-  poll_is_due_ = false;
+  if (std::exchange(poll_is_due_, false)) dequeues_left_ = posts_left_;
   poll_back_off_.checked_in(now, empty_polls_ >= kPollsPerCheckIn);
 }
 
@@ -92,7 +92,7 @@ void Lane::set_time(base::Time now) noexcept {
 void Lane::note_calls() noexcept {
   if (state_.mode() != Mode::kPolled && !lapse_.running()) {
     if (++lone_calls_ < kCallsPerCheckIn) {
-      calls_left_ = 0;
+      posts_left_ = dequeues_left_ = 0;
       return set_time(base::coarse_now());
     }
     lapse_.start(kLapse);
@@ -102,7 +102,7 @@ void Lane::note_calls() noexcept {
 }
 
 void Lane::restart_calls(uint32_t count) noexcept {
-  calls_left_ = static_cast<int32_t>(count) - 1;
+  posts_left_ = dequeues_left_ = static_cast<int32_t>(count) - 1;
   lone_calls_ = 0;
 }
 
@@ -113,6 +113,7 @@ void Lane::note_long_call() noexcept {
   const base::Time now = base::Clock::now();
   lane.change(&LaneState::worked, now);
   lane.poll_is_due_ = lane.state_.is_poll_due(now);
+  if (lane.poll_is_due_) lane.dequeues_left_ = 0;
   lane.polls_ |= kPollsPerCheckIn - 1;  // The next poll shows how long the program was away.
 }
 

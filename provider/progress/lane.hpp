@@ -124,17 +124,18 @@ class Lane final : private Worker {
   }
   /// A post changes no mode, but is a sign of life.
   void note_post() noexcept {
-    if (--calls_left_ < 0) [[unlikely]]
+    if (--posts_left_ < 0) [[unlikely]]
       note_calls();
   }
   /// The same for a dequeue that has found an event waiting. A sender can find one every time,
   /// and must poll now and then all the same.
   bool poll_is_due() noexcept {
-    note_post();
+    if (note_dequeue_quickly()) return false;
+    if (!poll_is_due_) note_calls();
     return poll_is_due_;
   }
-  /// The same with no call. False if it takes poll_is_due() this time.
-  bool note_dequeue_quickly() noexcept { return !poll_is_due_ && --calls_left_ >= 0; }
+  /// False if it takes poll_is_due() this time.
+  bool note_dequeue_quickly() noexcept { return --dequeues_left_ >= 0; }
   /// Unlocks the lane after a poll that gave the program nothing, and idles for a moment.
   void unlock_and_rest() noexcept {
     const uint32_t empty_polls = empty_polls_;
@@ -197,7 +198,8 @@ class Lane final : private Worker {
   base::Lock lock_;
   uint32_t polls_ = 0;
   uint32_t empty_polls_ = 0;  // In a row.
-  int32_t calls_left_ = 0;    // Posts and dequeues, before the next that needs note_calls().
+  int32_t posts_left_ = 0;    // These two count down to note_calls().
+  int32_t dequeues_left_ = 0;
   base::Time time_;
   size_t copied_ = 0;
   bool asleep_ = true;  // Someone sleeps on data(), and has not been roused.

@@ -42,11 +42,7 @@ class Channel : public base::ListHook<Poller> {
       return rhythm_.expects_lone(out_.written()) ? receive_lone(header) : receive();
     }
     rhythm_.found_nothing();
-    if (rhythm_.awaits_answer(out_.written())) {
-      payloads_in_.prefetch_next();
-      payloads_out_.warm_up();
-    }
-    return false;
+    return rhythm_.awaits_answer(out_.written()) && await_answer();
   }
   bool is_polled() const noexcept { return polled_; }
   void start_polling() noexcept;
@@ -137,6 +133,7 @@ class Channel : public base::ListHook<Poller> {
   bool transmit() noexcept;
   bool write_notices() noexcept;
   void send_notices() noexcept;
+  bool await_answer() noexcept;
   bool receive_lone(Header header) noexcept;
   void transmit_urgent() noexcept;
   bool receive() noexcept;
@@ -201,5 +198,19 @@ class Channel : public base::ListHook<Poller> {
   progress::Watch watch_;
   const uint8_t doorbell_bit_;
 };
+
+inline bool Poller::progress() noexcept {
+  bool worked = false;
+  for (Polled& one : std::span(polled_.data(), polled_count_)) {
+    if (!one.channel->progress()) continue;
+    one.last_busy = round_;
+    worked = true;
+  }
+  if (doorbell_->rung.load(std::memory_order_relaxed) != 0) [[unlikely]]
+    worked |= answer_doorbell();
+  if (++round_ % kRoundsPerReview == 0) [[unlikely]]
+    review();
+  return worked;
+}
 
 }  // namespace shm

@@ -8,6 +8,8 @@ namespace {
 // One round ends after about this much, so that the program gets its events while they are warm.
 constexpr uint32_t kRoundBudget = 64 << 10;
 constexpr uint32_t kBudgetPerRecord = Link::kLongestOfARun;
+// A reader that finds no more than this is right behind its writer.
+constexpr uint32_t kRoundOnTheHeels = 4 * kBudgetPerRecord;
 // A barrier costs about as much as the fences of so many records, and interrupts other processes.
 constexpr uint32_t kRecordsForBarrier = 1024;
 
@@ -128,9 +130,20 @@ template <bool kInline, uint32_t kMost>
   return link.take_sends<kInline, kMost>(in_, payloads_in_, first);
 }
 
+// An answer is seen sooner from a short loop than from the program's next poll.
+[[gnu::flatten]] bool Channel::await_answer() noexcept {
+  payloads_in_.prefetch_next();
+  payloads_out_.warm_up();
+  Header header;
+  for (unsigned looks = rhythm_.looks_for_answer(); looks > 0; --looks) {
+    if (in_.peek(header)) return receive_lone(header);
+  }
+  return false;
+}
+
 // A look at the next slot would miss the cache, and the slot for our answer can be on its way while
 // the program posts that. Without the two, a short message takes 6 to 30% longer.
-[[gnu::flatten]] bool Channel::receive_lone(Header header) noexcept {
+[[gnu::noinline, gnu::flatten]] bool Channel::receive_lone(Header header) noexcept {
   if (header.kind() == Kind::kAck) return receive();
   if (take_sends<1>(header) == 0) {
     if (take(header, true) == Link::Taken::kNotYet) return false;
@@ -168,7 +181,7 @@ template <bool kInline, uint32_t kMost>
   }
   if (!only_acks) {
     device_.lane().note_copied(spent);
-    if (rhythm_.read(out_.written(), spent < kRoundBudget / 2) && polled_) {
+    if (rhythm_.read(out_.written(), spent <= kRoundOnTheHeels) && polled_) {
       rhythm_.give_head_start(base::Clock::now());
     }
   }

@@ -65,22 +65,27 @@ class Header {
   explicit constexpr Header(uint64_t word) : word_(word) {}
   /// Of length and number 0.
   constexpr Header(Kind kind, uint8_t flags, uint32_t link)
-      : word_(static_cast<uint64_t>(kind) << 16 | uint64_t{flags} << 24 | uint64_t{link} << 28) {}
+      : word_(static_cast<uint64_t>(kind) << 17 | uint64_t{flags} << 24 | uint64_t{link} << 28) {}
 
   constexpr uint64_t word() const { return word_; }
-  constexpr uint32_t length() const { return word_ & 0xffff; }
-  constexpr Kind kind() const { return static_cast<Kind>(word_ >> 16 & 0xff); }
+  /// In its ring, from 1: tells a new record from the one that it replaces.
+  constexpr uint16_t number() const { return word_; }
+  constexpr Kind kind() const { return static_cast<Kind>(word_ >> 17 & 0x7f); }
   constexpr uint8_t flags() const { return word_ >> 24 & 0xf; }
   constexpr uint32_t link() const { return word_ >> 28 & 0xf'ffff; }
-  /// In its ring, from 1: tells a new record from the one that it replaces.
-  constexpr uint16_t number() const { return word_ >> 48; }
+  constexpr uint32_t length() const { return word_ >> 48; }
 
-  constexpr Header plus(uint32_t number, uint32_t length = 0) const {
-    return Header(word_ + (uint64_t{number} << 48) + length);
+  constexpr Header with(uint16_t number, uint32_t length) const {
+    return Header(word_ | number | uint64_t{length} << 48);
   }
-  constexpr bool ends(Kind of) const { return kind() == of && (flags() & kLast); }
+  /// Of a record just like it that would come next. A number overflows into a spare bit.
+  constexpr Header successor() const { return Header(word_ + 1); }
+  constexpr bool ends(Kind of) const {
+    constexpr uint64_t kKindAndSpare = 0xff'0000;
+    return (word_ & (kKindAndSpare | Header({}, kLast, 0).word_)) == Header(of, kLast, 0).word_;
+  }
   constexpr bool differs_only_in_length(Header other) const {
-    return (word_ ^ other.word_) >> 16 == 0;
+    return (word_ ^ other.word_) << 16 == 0;
   }
 
  private:

@@ -8,26 +8,28 @@ namespace shm {
 template <bool kInline, uint32_t kMost>
 inline uint32_t Link::take_sends(RingReader& ring, PayloadReader& payloads, Header first) noexcept {
   RingReader::Scout<kMost> in(ring);
-  const auto payload_of = [&](Header header) {
-    return kInline ? in.inline_payload(Kind::kSend, header.length())
-                   : payloads.find(in, Kind::kSend, header.length());
+  const auto payload_of = [&](size_t length) {
+    return kInline ? in.inline_payload(Kind::kSend, length)
+                   : payloads.find(in, Kind::kSend, length);
   };
-  const memory::Source payload = payload_of(first);
+  const memory::Source payload = payload_of(first.length());
   if (!is_open() || !backlog_.empty() || (!kInline && !payload.data())) [[unlikely]]
     return 0;
   const auto advance = [&, like = first](memory::Source& message) mutable {
     if (kMost == 1 || !in.advance()) return false;
     const Header next = in.header();
-    like = like.plus(1);
+    size_t length = message.size();
+    like = like.successor();
     if (next.word() != like.word()) [[unlikely]] {
       if (!next.differs_only_in_length(like) ||
           next.length() > (kInline ? sizeof(Slot::body) : kLongestOfARun)) {
         return false;
       }
       like = next;
+      length = next.length();
     }
     in.prefetch();
-    message = payload_of(like);
+    message = payload_of(length);
     return kInline || message.data();
   };
   const auto [count, bytes] = queue_pair_->receive_run(payload, advance);

@@ -7,7 +7,6 @@ namespace {
 
 /// A channel that has been idle for this many rounds only slows the others' polling.
 constexpr uint32_t kIdleRounds = 4096;
-constexpr uint32_t kRoundsPerReview = 256;
 
 }  // namespace
 
@@ -37,21 +36,6 @@ void Poller::schedule(Channel& channel) noexcept {
   if (channel.is_polled()) return;
   doorbell_->rung.fetch_or(uint64_t{1} << channel.doorbell_bit());
   lane_.expedite();
-}
-
-bool Poller::progress() noexcept {
-  bool worked = false;
-  ++round_;
-  for (Polled& one : std::span(polled_.data(), polled_count_)) {
-    if (!one.channel->progress()) continue;
-    one.last_busy = round_;
-    worked = true;
-  }
-  if (doorbell_->rung.load(std::memory_order_relaxed) != 0) [[unlikely]]
-    worked |= answer_doorbell();
-  if (round_ % kRoundsPerReview == 0) [[unlikely]]
-    review();
-  return worked;
 }
 
 bool Poller::answer_doorbell() noexcept {

@@ -28,12 +28,13 @@ class Poller {
   base::Barrier& barrier() noexcept { return barrier_; }
 
   // As progress::Worker.
-  bool progress() noexcept;
+  inline bool progress() noexcept;  // In channel.hpp.
   bool arm() noexcept;
   void disarm() noexcept { note_awake(); }
 
  private:
   static constexpr size_t kMostPolled = 8;
+  static constexpr uint32_t kRoundsPerReview = 256;
 
   struct Polled {
     Channel* channel;

@@ -18,12 +18,15 @@ class Rhythm {
   static constexpr base::Duration kHeadStart = std::chrono::microseconds(1);
   static constexpr uint32_t kRoundsOfAStream = 8;
   static constexpr uint32_t kLullOfAPause = 64;
+  static constexpr unsigned kLooks = 32;
 
   /// Whether we have written several records since we last read one.
   bool is_streaming(uint32_t written) const noexcept { return written - written_at_read_ > 2; }
   bool awaits_answer(uint32_t written) const noexcept { return written != written_at_read_; }
   /// Whether the next record to come is probably alone.
   bool expects_lone(uint32_t written) const noexcept { return lull_ > 0 && awaits_answer(written); }
+  /// How often a poll that awaits an answer looks for it.
+  unsigned looks_for_answer() const noexcept { return lull_ <= kLullOfAPause ? kLooks : 0; }
 
   void wrote_ack() noexcept { ++written_at_read_; }
   void found_nothing() noexcept { ++lull_; }

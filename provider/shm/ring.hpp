@@ -44,7 +44,7 @@ class RingWriter {
   [[gnu::always_inline]] void write(Header start, uint32_t length, const Ack& ack,
                                     Fill fill) noexcept {
     Slot& place = slot();
-    uint64_t header = start.plus(++written_, length).word();
+    uint64_t header = start.with(++written_, length).word();
     auto acks = std::bit_cast<uint64_t>(ack);
     asm volatile("" : "+r"(header), "+r"(acks));  // Computed now, not between the stores.
     fill(place.body.data());

@@ -228,7 +228,7 @@ class QueuePair {
     void* const handle = handle_;
     for (Entry* entry = run.first; entry; entry = entry->next) {
       const Segment& first = *entry->segment_array();
-      if (entry->segment_count == 0 || message.size() > first.length) [[unlikely]]
+      if (message.size() > first.length) [[unlikely]]
         break;
       if (first.key != checked && !is_plain_receive(checked = first.key)) [[unlikely]]
         break;

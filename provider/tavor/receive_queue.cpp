@@ -9,7 +9,7 @@ namespace tavor {
 
 ReceiveQueue::ReceiveQueue(stats::Receives& levels, ReapList& reap_list, provider::Domain* domain,
                            uint32_t capacity, uint32_t max_segments)
-    : list_(std::make_unique<WridList>(capacity, max_segments)),
+    : list_(std::make_unique<WridList>(capacity, std::max(max_segments, 1U))),
       levels_(levels),
       floor_(domain ? UINT32_MAX : 0),
       capacity_(capacity),
@@ -34,7 +34,7 @@ uint32_t ReceiveQueue::widest_waiting() const noexcept {
 }
 
 void ReceiveQueue::resize(uint32_t capacity, uint32_t max_segments) {
-  auto old = std::exchange(list_, std::make_unique<WridList>(capacity, max_segments));
+  auto old = std::exchange(list_, std::make_unique<WridList>(capacity, std::max(max_segments, 1U)));
   levels_.capacity = capacity_ = capacity;
   max_segments_ = max_segments;
   is_plain_ = false;
@@ -62,7 +62,8 @@ void ReceiveQueue::give_back(Entry& entry) noexcept {
 Entry& ReceiveQueue::copy_to_list(const Entry& entry) noexcept {
   Entry& copy = list_->vacant();
   list_->occupy(copy);
-  std::memcpy(&copy, &entry, sizeof entry + entry.segments().size_bytes());
+  std::memcpy(&copy, &entry,
+              sizeof entry + std::max(entry.segments().size_bytes(), sizeof(Segment)));
   copy.list = list_.get();
   return copy;
 }

@@ -10,6 +10,7 @@
 
 namespace tavor {
 
+/// Every receive has a first segment to look at, which is empty if it has no others.
 class ReceiveQueue {
  public:
   /// For a device that must be given receives before messages come.
@@ -68,6 +69,7 @@ class ReceiveQueue {
     return has_room ? &list_->vacant() : nullptr;
   }
   void post(Entry& entry) noexcept {
+    if (entry.segment_count == 0) *entry.segment_array() = {};
     post_quickly(entry);
     if (!parked_.empty()) [[unlikely]]
       wake_parked();

@@ -9,6 +9,7 @@ conformance_sources = files(
   'allocation.cpp',
   'backlog.cpp',
   'bind.cpp',
+  'busy.cpp',
   'clients.cpp',
   'cno.cpp',
   'completion_flags.cpp',

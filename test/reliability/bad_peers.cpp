@@ -53,7 +53,7 @@ __attribute__((no_sanitize("thread"))) void scribble(shm::ChannelFile* channel, 
   auto* words = reinterpret_cast<volatile std::uint64_t*>(channel);
   for (std::size_t i = 0; i < sizeof *channel / sizeof *words; ++i) {
     // A header is ignored unless it has the number of the next record, which is low.
-    words[i] = dice.roll() >> (i * sizeof *words % sizeof(shm::Slot) == 0 ? 8 : 0);
+    words[i] = dice.roll() & (i * sizeof *words % sizeof(shm::Slot) == 0 ? ~0xff00ULL : ~0ULL);
   }
 }
 

@@ -89,6 +89,38 @@ TEST_CASE("transfers work where seccomp denies direct copies") {
   });
 }
 
+TEST_CASE("transfers work where seccomp denies barriers") {
+  require_seccomp();
+  check_transfers(freely, [&](const Work& work) {
+    deny({SYS_membarrier}, EPERM);
+    work();
+  });
+}
+
+TEST_CASE("a steady poller that is then denied barriers is still woken") {
+  require_seccomp();
+  const std::size_t steady = 3000;
+  RemotePair p([&](const Ep& ep, const Channel&) {
+    const Region word = ep.region(8);
+    for (std::size_t n = 0; n < steady + 2; ++n) {
+      if (n == steady) deny({SYS_membarrier}, EPERM);
+      ep.receive(word);
+      n < steady ? ep.receives.spin() : ep.receives.next();
+      ep.send(word);
+      ep.requests.success();
+    }
+  });
+  const Region word = p.ep.region(8);
+  for (std::size_t n = 0; n < steady + 2; ++n) {
+    if (n >= steady) sleep_for(5 * kMillisecond);
+    p.ep.receive(word, n);
+    p.ep.send(word, n);
+    p.ep.requests.expect_done(n);
+    REQUIRE(p.ep.receives.spin().event_data.dto_completion_event_data.status == DAT_DTO_SUCCESS);
+  }
+  CHECK_NOTHROW(p.peer.join());
+}
+
 TEST_CASE("transfers work between PID namespaces") {
   if (!Child([](const Channel& parent) {
          parent.put(enter_namespace(CLONE_NEWPID));
