@@ -148,6 +148,8 @@ DAT_RETURN Evd::block(DAT_TIMEOUT timeout, uint32_t threshold, int cancel_state)
   }
   if (ia().closing()) return error(DAT_ABORT);
   Blocked blocked(cancel_state, threshold);
+  blocked.awaits_set_up =
+      !takes(DAT_EVD_DTO_FLAG) && (takes(DAT_EVD_CR_FLAG) || takes(DAT_EVD_CONNECTION_FLAG));
   waiter_ = &blocked;
   ++record_->blocked_waits;
   record_->has_waiter = true;

@@ -43,7 +43,7 @@ void Lane::absorb(Lane& other) {
   });
   workers_.push_back(&other);
   absorbed_.push_back(&other);
-  thread_.listen(other, other.data_.fd(), false);
+  thread_.listen(other, ProgressThread::Source::kData, other.data_.fd(), false);
   other.parent_.store(this, std::memory_order_release);
   for (Waiter& follower : other.followers_) sem_post(follower.semaphore_);
   other.expedite();  // Its leader moves here,
@@ -129,7 +129,7 @@ void Lane::change(void (LaneState::*event)(base::Time) noexcept, base::Time now)
   if (mode == before.mode()) return;
   restart_calls(mode == Mode::kPolled ? kCallsPerCheckIn : 1);
   if (mode == Mode::kIdle || before.mode() == Mode::kIdle) {
-    thread_.listen(*this, data_.fd(), mode == Mode::kIdle);
+    thread_.listen(*this, ProgressThread::Source::kData, data_.fd(), mode == Mode::kIdle);
   }
   if (mode == Mode::kPolled) disarm();
 }

@@ -50,6 +50,9 @@ class Waiter : public base::ListHook<> {
   /// Ends its wait.
   void wake() noexcept;
 
+  /// It waits for a caller or a connection, and for no completion.
+  bool awaits_set_up = false;
+
  private:
   friend Lane;
 
@@ -188,6 +191,7 @@ class Lane final : private Worker {
   void take_turn(Waiter& waiter, base::Time deadline);
   bool poll_for(Waiter& waiter) noexcept;
   bool makes_way(Waiter& waiter, base::Time now) noexcept;
+  void serve_set_up(Waiter& waiter, base::Time deadline) noexcept;
   void spin(Waiter& waiter, base::Time deadline) noexcept;
   void yield(Waiter& waiter, base::Time deadline) noexcept;
   void lead(Waiter& waiter, base::Time deadline);
@@ -229,6 +233,9 @@ class Lane final : private Worker {
   Timer lapse_{timers_, [this] { restart_calls(1); }};
   Watch wake_watch_;
   std::optional<Watch> parent_watch_;
+
+  WaitBackOff set_up_back_off_;
+  bool waiter_has_control_ = false;
 };
 
 }  // namespace progress

@@ -68,9 +68,9 @@ void ProgressThread::watch(Lane& lane, Source source, int fd) {
   base::check(epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event), "watching a descriptor");
 }
 
-void ProgressThread::listen(Lane& lane, int data_fd, bool on) noexcept {
-  epoll_event event = event_for(lane, Source::kData, on);
-  epoll_ctl(epoll_.get(), EPOLL_CTL_MOD, data_fd, &event);
+void ProgressThread::listen(Lane& lane, Source source, int fd, bool on) noexcept {
+  epoll_event event = event_for(lane, source, on);
+  epoll_ctl(epoll_.get(), EPOLL_CTL_MOD, fd, &event);
 }
 
 void ProgressThread::run() noexcept {

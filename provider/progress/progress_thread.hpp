@@ -24,8 +24,8 @@ class ProgressThread {
 
   /// For as long as the descriptor is open.
   void watch(Lane& lane, Source source, int fd);
-  /// Turns the watch of a lane's data on or off, without waking the thread.
-  void listen(Lane& lane, int data_fd, bool on) noexcept;
+  /// Turns a watch on or off, without waking the thread.
+  void listen(Lane& lane, Source source, int fd, bool on) noexcept;
 
  private:
   void run() noexcept;

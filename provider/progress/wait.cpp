@@ -6,6 +6,7 @@
 #include "base/scope_exit.hpp"
 #include "base/trace.hpp"
 #include "provider/progress/lane.hpp"
+#include "provider/progress/progress_thread.hpp"
 
 namespace progress {
 namespace {
@@ -16,6 +17,8 @@ using base::Time;
 
 constexpr unsigned kPollsPerClockRead = 8;
 constexpr unsigned kYields = 8;
+/// Longer than a peer takes to wake and make its next step of a handshake.
+constexpr base::Duration kSetUpSpin = 200us;
 
 // An asynchronous cancellation can unwind only from frames that have nothing to clean up, so the
 // two sleeps are functions of their own.
@@ -77,6 +80,8 @@ bool Lane::wait(Waiter& waiter, std::optional<base::Duration> timeout) {
   });
   const Time deadline = timeout ? Clock::now() + *timeout : base::kNever;
   waiter.polls_seen_ = polls_;
+  if (waiter.awaits_set_up) root().serve_set_up(waiter, deadline);
+  if (waiter.woken_) return true;
   do {
     root().take_turn(waiter, deadline);
   } while (!waiter.woken_ && Clock::now() < deadline);
@@ -120,6 +125,27 @@ bool Lane::makes_way(Waiter& waiter, Time now) noexcept {
       std::exchange(waiter.others_polled_, false) && state_.mode() == Mode::kPolled &&
       now - waiter.first_look_ >= LaneState::kSteady && state_.has_steady_poller(now);
   return waiter.leaves_work_to_poller_;
+}
+
+// Through the progress thread, each step of a handshake costs two wake-ups. So while connections
+// come one after another, the thread that waits for them makes the steps itself.
+void Lane::serve_set_up(Waiter& waiter, Time deadline) noexcept {
+  if (waiter_has_control_) return;
+  if (set_up_back_off_.should_spin()) {
+    const auto take_control = [this](bool taken) {
+      waiter_has_control_ = taken;
+      thread_.listen(*this, ProgressThread::Source::kControl, control_.fd(), !taken);
+    };
+    take_control(true);
+    for (const Time end = std::min(deadline, Clock::now() + kSetUpSpin); is_root();) {
+      control_.dispatch();
+      if (!waiter.woken_) poll_for(waiter);
+      if (waiter.woken_ || Clock::now() >= end) break;
+      const Unlocked others_may_call(*this);
+    }
+    take_control(false);
+  }
+  waiter.woken_ ? set_up_back_off_.spin_paid() : set_up_back_off_.spin_wasted();
 }
 
 void Lane::spin(Waiter& waiter, Time deadline) noexcept {
