@@ -48,7 +48,6 @@ inline DAT_RETURN Ep::begin_request(DAT_COMPLETION_FLAGS flags, int flags_positi
 
 inline void Ep::post_request(tavor::Entry& entry, tavor::Cookie cookie) noexcept {
   count_request(record(), cookie, entry.opcode, entry.length);
-  record().last_flags = entry.flags;
   queue_pair_.requests().post(entry);
   entry.cookie = cookie;
   entry.status = tavor::Status::kSuccess;

@@ -44,6 +44,7 @@ void Poller::note_traffic(Connection& connection) noexcept {
   Active& place = active_[idleness(active_[1]) > idleness(active_[0])];
   if (place.connection != &connection) {
     vacate(place);
+    lane_.note_peer();
     place.connection = &connection;
     asked_epoll_at_ = {};  // There may be more like it.
   }

@@ -105,6 +105,8 @@ class Lane final : private Worker {
   }
   /// Whether progress() is being called in a loop, as far as we know.
   bool polled() const noexcept { return !asleep_; }
+  /// A peer other than the few that are polled has had work for us.
+  void note_peer() noexcept { ++peers_served_; }
   /// A program that moves many bytes makes few polls, but has no use for the progress thread.
   void note_copied(size_t bytes) noexcept {
     if ((copied_ += bytes) >= kBytesPerCheckIn) [[unlikely]]
@@ -222,7 +224,10 @@ class Lane final : private Worker {
   unsigned waiters_ = 0;
   unsigned yielders_ = 0;  // Waiters that have let others have their core.
   base::List<Waiter> followers_;
+  uint32_t peers_served_ = 0;
   WaitBackOff wait_back_off_;
+  WaitBackOff set_up_back_off_;
+  bool waiter_has_control_ = false;
 
   ProgressThread& thread_;
   base::Fd wake_;
@@ -233,9 +238,6 @@ class Lane final : private Worker {
   Timer lapse_{timers_, [this] { restart_calls(1); }};
   Watch wake_watch_;
   std::optional<Watch> parent_watch_;
-
-  WaitBackOff set_up_back_off_;
-  bool waiter_has_control_ = false;
 };
 
 }  // namespace progress

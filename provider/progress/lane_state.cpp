@@ -1,5 +1,7 @@
 #include "provider/progress/lane_state.hpp"
 
+#include <algorithm>
+
 namespace progress {
 
 void LaneState::polled(base::Time now) noexcept {
@@ -38,8 +40,18 @@ void LaneState::watchdog_fired(base::Time now) noexcept {
   if (mode_ == Mode::kPolled && now >= watchdog_) mode_ = Mode::kIdle;
 }
 
+void LaneState::crowded(base::Time now) noexcept {
+  const base::Duration earlier = now < crowding_ends_ ? crowded_grace_ * 7 / 8 : base::Duration{};
+  const base::Duration away = mode_ == Mode::kWaitedOn ? base::Duration{} : now - last_polled_;
+  crowded_grace_ = std::clamp(std::max(earlier, 8 * away), kLongGrace, kLongestGrace);
+  crowding_ends_ = now + std::max(kProbation, crowded_grace_);
+  probation_ends_ = {};
+}
+
 void LaneState::push_watchdog(base::Time now) noexcept {
-  const base::Duration grace = now < probation_ends_ ? kShortGrace : kLongGrace;
+  const base::Duration grace = now < probation_ends_  ? kShortGrace
+                               : now < crowding_ends_ ? crowded_grace_
+                                                      : kLongGrace;
   if (watchdog_ - now < grace / 2) watchdog_ = now + grace;
 }
 

@@ -18,6 +18,7 @@ class LaneState {
  public:
   /// A push costs microseconds in a virtual machine, so the watchdog is long as a rule.
   static constexpr base::Duration kLongGrace = std::chrono::milliseconds(2);
+  static constexpr base::Duration kLongestGrace = std::chrono::milliseconds(100);
   /// For a program that has lately left work lying.
   static constexpr base::Duration kShortGrace = std::chrono::microseconds(100);
   static constexpr base::Duration kProbation = std::chrono::milliseconds(50);
@@ -48,11 +49,8 @@ class LaneState {
     if (now >= crowding_ends_) probation_ends_ = now + kProbation;
   }
   /// Others want the program's core. Losing it is no neglect, and the progress thread's wake-ups
-  /// would only take more of it.
-  void crowded(base::Time now) noexcept {
-    crowding_ends_ = now + kProbation;
-    probation_ends_ = {};
-  }
+  /// would only take more of it; so the watchdog outlasts a turn of theirs.
+  void crowded(base::Time now) noexcept;
 
  private:
   void push_watchdog(base::Time now) noexcept;
@@ -64,6 +62,7 @@ class LaneState {
   base::Time polling_since_;
   base::Time probation_ends_;
   base::Time crowding_ends_;
+  base::Duration crowded_grace_{};
 };
 
 }  // namespace progress

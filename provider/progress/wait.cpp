@@ -2,6 +2,7 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "base/scope_exit.hpp"
 #include "base/trace.hpp"
@@ -17,6 +18,7 @@ using base::Time;
 
 constexpr unsigned kPollsPerClockRead = 8;
 constexpr unsigned kYields = 8;
+const unsigned kCores = std::max(std::thread::hardware_concurrency(), 1U);
 /// Longer than a peer takes to wake and make its next step of a handshake.
 constexpr base::Duration kSetUpSpin = 200us;
 
@@ -186,9 +188,11 @@ void Lane::yield(Waiter& waiter, Time deadline) noexcept {
       return Yield::now();
     }();
     if (!is_root()) return;
-    wait_back_off_.yielded(yield);
     if (yield.others_ran) change(&LaneState::crowded, yield.ended);
-    if (!poll_for(waiter) && !yield.others_ran) return;
+    peers_served_ = 0;
+    const bool worked = poll_for(waiter);
+    wait_back_off_.yielded(yield, peers_served_ / kCores);
+    if (!worked && !yield.others_ran) return;
   }
 }
 

@@ -137,7 +137,10 @@ inline void Requests::posted(Entry& entry) noexcept {
   post(entry, plain_, true);
 }
 
-[[gnu::flatten]] void Link::doorbell(Entry& posted) noexcept { requests_->posted(posted); }
+[[gnu::flatten]] void Link::doorbell(Entry& posted) noexcept {
+  queue_pair_.record().last_flags = posted.flags;
+  requests_->posted(posted);
+}
 
 void Requests::post(Entry& entry) noexcept {
   ibv_sge list[kMaxSegments];

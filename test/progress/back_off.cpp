@@ -78,5 +78,16 @@ TEST_CASE("a waiter that loses time slices yields ever more seldom") {
   CHECK(back_off.should_yield(kNow + WaitBackOff::kLongestYieldPause, base::kNever));
 }
 
+TEST_CASE("a long yield in a crowd of peers is not lost, until the crowd has gone") {
+  constexpr unsigned kCrowd = 8;
+  WaitBackOff back_off;
+  back_off.yielded(kSliceLost, kCrowd);
+  back_off.yielded(kSliceLost);
+  CHECK(back_off.should_yield(kNow, base::kNever));
+  for (unsigned yields = 0; yields < kCrowd; ++yields) back_off.yielded(kPeerRan);
+  back_off.yielded(kSliceLost);
+  CHECK(!back_off.should_yield(kNow, base::kNever));
+}
+
 }  // namespace
 }  // namespace progress

@@ -61,6 +61,18 @@ TEST_CASE_METHOD(FakeLane, "a waiter that loses a crowded core is not held to th
   CHECK(mode() == Mode::kPolled);
 }
 
+TEST_CASE_METHOD(FakeLane, "the watchdog outlasts the turns of a crowd, but not for ever") {
+  const base::Duration turn = GENERATE(base::Duration(5ms), base::Duration(1s));
+  waiter_yields(now);
+  pass(turn);
+  crowded(now);
+  waiter_yields(now);
+  pass(10ms);
+  CHECK(mode() == Mode::kPolled);
+  pass(kLongestGrace);
+  CHECK(mode() == Mode::kIdle);
+}
+
 TEST_CASE_METHOD(FakeLane, "polls now and then leave a lane to the progress thread") {
   CHECK(poll_for(1s, 250us) == 0);
   CHECK(mode() == Mode::kIdle);
