@@ -16,7 +16,8 @@ constexpr uint32_t kHangUp = EPOLLRDHUP | EPOLLHUP | EPOLLERR;
 
 Connection::Connection(Device& device, Socket& socket, tavor::QueuePair& queue_pair,
                        const Terms& terms, Role role)
-    : device_(device),
+    : is_loopback(device.transport().address().is_loopback()),
+      device_(device),
       batch_(device.batch()),
       watch_(std::in_place, device.lane().data(), socket.fd(), EPOLLIN | kHangUp, handler()),
       stream_{std::move(socket), queue_pair, terms},

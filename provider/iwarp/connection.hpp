@@ -35,6 +35,10 @@ class Connection final : public provider::Link, public base::ListHook<Poller::Sc
     return device_.datagram_socket().route_to(host, peer, stream_.terms.crc);
   }
 
+  // For progress::Crowd.
+  const bool is_loopback;
+  uint32_t heard_in = 0;
+
  private:
   using State = Lifecycle::State;
 

@@ -44,7 +44,7 @@ void Poller::note_traffic(Connection& connection) noexcept {
   Active& place = active_[idleness(active_[1]) > idleness(active_[0])];
   if (place.connection != &connection) {
     vacate(place);
-    lane_.note_peer();
+    if (connection.is_loopback) lane_.crowd().heard(connection.heard_in);
     place.connection = &connection;
     asked_epoll_at_ = {};  // There may be more like it.
   }

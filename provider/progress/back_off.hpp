@@ -80,11 +80,13 @@ class WaitBackOff {
   bool should_yield(base::Time now, base::Time deadline) const noexcept {
     return now >= next_yield_ && deadline - now >= Yield::kLost;
   }
-  /// `crowd` is how many peers for each core had work for us afterwards. Each may have had a turn
-  /// on ours, so a yield may last that much longer before it is lost.
-  void yielded(const Yield& yield, unsigned crowd = 0) noexcept {
-    crowd_ = std::max({crowd, crowd_ - 1, 1U});
-    if (yield.lasted >= Yield::kLost * crowd_) {
+  /// The time went to our own peers, which a sleep would only make wake us.
+  void forgive_yields() noexcept {
+    yield_pause_ = {};
+    next_yield_ = {};
+  }
+  void yielded(const Yield& yield) noexcept {
+    if (yield.lasted >= Yield::kLost) {
       yield_pause_ = std::min(4 * yield_pause_ + Yield::kLost, kLongestYieldPause);
       next_yield_ = yield.ended + yield_pause_;
     } else if (yield.others_ran) {
@@ -95,7 +97,6 @@ class WaitBackOff {
 
  private:
   unsigned wasted_spins_ = 0;
-  unsigned crowd_ = 1;  // The largest of late.
   base::Duration yield_pause_{};
   base::Time next_yield_;
 };

@@ -6,12 +6,14 @@
 
 #include <atomic>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include "base/cpu.hpp"
 #include "base/list.hpp"
 #include "base/lock.hpp"
 #include "provider/progress/back_off.hpp"
+#include "provider/progress/crowd.hpp"
 #include "provider/progress/lane_state.hpp"
 #include "provider/progress/reactor.hpp"
 #include "provider/progress/timer.hpp"
@@ -105,8 +107,7 @@ class Lane final : private Worker {
   }
   /// Whether progress() is being called in a loop, as far as we know.
   bool polled() const noexcept { return !asleep_; }
-  /// A peer other than the few that are polled has had work for us.
-  void note_peer() noexcept { ++peers_served_; }
+  Crowd& crowd() noexcept { return root().crowd_; }
   /// A program that moves many bytes makes few polls, but has no use for the progress thread.
   void note_copied(size_t bytes) noexcept {
     if ((copied_ += bytes) >= kBytesPerCheckIn) [[unlikely]]
@@ -224,7 +225,7 @@ class Lane final : private Worker {
   unsigned waiters_ = 0;
   unsigned yielders_ = 0;  // Waiters that have let others have their core.
   base::List<Waiter> followers_;
-  uint32_t peers_served_ = 0;
+  Crowd crowd_{std::thread::hardware_concurrency()};
   WaitBackOff wait_back_off_;
   WaitBackOff set_up_back_off_;
   bool waiter_has_control_ = false;

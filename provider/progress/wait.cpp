@@ -2,7 +2,6 @@
 #include <poll.h>
 
 #include <algorithm>
-#include <thread>
 
 #include "base/scope_exit.hpp"
 #include "base/trace.hpp"
@@ -18,7 +17,6 @@ using base::Time;
 
 constexpr unsigned kPollsPerClockRead = 8;
 constexpr unsigned kYields = 8;
-const unsigned kCores = std::max(std::thread::hardware_concurrency(), 1U);
 /// Longer than a peer takes to wake and make its next step of a handshake.
 constexpr base::Duration kSetUpSpin = 200us;
 
@@ -179,6 +177,7 @@ void Lane::spin(Waiter& waiter, Time deadline) noexcept {
 void Lane::yield(Waiter& waiter, Time deadline) noexcept {
   for (unsigned turn = 0; turn < kYields && !waiter.woken_; ++turn) {
     const Time now = Clock::now();
+    if (crowd_.is_there(now)) wait_back_off_.forgive_yields();
     if (!wait_back_off_.should_yield(now, deadline)) return;
     change(&LaneState::waiter_yields, now);
     const Yield yield = [this] {
@@ -188,11 +187,9 @@ void Lane::yield(Waiter& waiter, Time deadline) noexcept {
       return Yield::now();
     }();
     if (!is_root()) return;
+    wait_back_off_.yielded(yield);
     if (yield.others_ran) change(&LaneState::crowded, yield.ended);
-    peers_served_ = 0;
-    const bool worked = poll_for(waiter);
-    wait_back_off_.yielded(yield, peers_served_ / kCores);
-    if (!worked && !yield.others_ran) return;
+    if (!poll_for(waiter) && !yield.others_ran) return;
   }
 }
 

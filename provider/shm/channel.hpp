@@ -123,6 +123,7 @@ class Channel : public base::ListHook<Poller> {
   void offer_lease(uint32_t link, LeaseSet& granted, memory::Key remote_key) noexcept;
   void end_leases(LeaseSet leases) noexcept;
 
+  uint32_t heard_in = 0;     // For progress::Crowd.
   uint32_t credit_lent = 0;  // Of kSharedCredit.
 
  private:

@@ -47,7 +47,7 @@ bool Poller::answer_doorbell() noexcept {
       if (channel.is_polled()) continue;
       const bool busy = channel.progress();
       worked |= busy;
-      if (busy) lane_.note_peer();
+      if (busy) lane_.crowd().heard(channel.heard_in);
       busy&& polled_count_ < kMostPolled ? start_polling(channel) : leave(channel);
     }
   }

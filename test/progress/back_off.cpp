@@ -1,6 +1,9 @@
 // When idle threads spin and yield, on a clock that the test turns.
 #include "provider/progress/back_off.hpp"
 
+#include <array>
+
+#include "provider/progress/crowd.hpp"
 #include "test/support/catch.hpp"
 
 namespace progress {
@@ -78,15 +81,25 @@ TEST_CASE("a waiter that loses time slices yields ever more seldom") {
   CHECK(back_off.should_yield(kNow + WaitBackOff::kLongestYieldPause, base::kNever));
 }
 
-TEST_CASE("a long yield in a crowd of peers is not lost, until the crowd has gone") {
-  constexpr unsigned kCrowd = 8;
+TEST_CASE("a waiter whose lost time went to a crowd of peers goes on yielding") {
   WaitBackOff back_off;
-  back_off.yielded(kSliceLost, kCrowd);
-  back_off.yielded(kSliceLost);
+  for (int yields = 0; yields < 20; ++yields) back_off.yielded(kSliceLost);
+  back_off.forgive_yields();
   CHECK(back_off.should_yield(kNow, base::kNever));
-  for (unsigned yields = 0; yields < kCrowd; ++yields) back_off.yielded(kPeerRan);
-  back_off.yielded(kSliceLost);
-  CHECK(!back_off.should_yield(kNow, base::kNever));
+}
+
+TEST_CASE("a crowd is many peers for each core, all of them heard of late") {
+  Crowd crowd(2);
+  std::array<uint32_t, size_t{2} * Crowd::kPeersOfACore> peers{};
+  CHECK(!crowd.is_there(kNow));
+  for (int message = 0; message < 100; ++message) crowd.heard(peers.front());
+  CHECK(!crowd.is_there(kNow));
+  for (uint32_t& peer : peers) crowd.heard(peer);
+  CHECK(crowd.is_there(kNow));
+  CHECK(crowd.is_there(kNow + Crowd::kPeriod));
+  CHECK(!crowd.is_there(kNow + 2 * Crowd::kPeriod));
+  for (uint32_t& peer : peers) crowd.heard(peer);
+  CHECK(!crowd.is_there(kNow + 1h));
 }
 
 }  // namespace
