@@ -91,7 +91,7 @@ class WaitBackOff {
       next_yield_ = yield.ended + yield_pause_;
     } else if (yield.others_ran) {
       yield_pause_ -= yield_pause_ / 64;
-      wasted_spins_ = std::max(wasted_spins_, kWastedSpinsAllowed);
+      wasted_spins_ = kWastedSpinsAllowed;  // And no probe, for as long as this goes on.
     }
   }
 

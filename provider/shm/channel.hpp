@@ -32,8 +32,8 @@ class Channel : public base::ListHook<Poller> {
 
   // ---- For the poller
 
-  /// Does a bounded amount of work, and says whether there was any.
-  bool progress() noexcept {
+  /// Does a bounded amount of work, and says whether there was any. `alone` if no other is polled.
+  bool progress(bool alone = false) noexcept {
     if (theirs_.control.wants_room.load(std::memory_order_relaxed)) [[unlikely]]
       announce_room();
     if (has_output()) [[unlikely]]
@@ -42,7 +42,7 @@ class Channel : public base::ListHook<Poller> {
       return rhythm_.expects_lone(out_.written()) ? receive_lone(header) : receive();
     }
     rhythm_.found_nothing();
-    return rhythm_.awaits_answer(out_.written()) && await_answer();
+    return rhythm_.awaits_answer(out_.written()) && await_answer(alone);
   }
   bool is_polled() const noexcept { return polled_; }
   void start_polling() noexcept;
@@ -134,7 +134,7 @@ class Channel : public base::ListHook<Poller> {
   bool transmit() noexcept;
   bool write_notices() noexcept;
   void send_notices() noexcept;
-  bool await_answer() noexcept;
+  bool await_answer(bool alone) noexcept;
   bool receive_lone(Header header) noexcept;
   void transmit_urgent() noexcept;
   bool receive() noexcept;
@@ -203,7 +203,7 @@ class Channel : public base::ListHook<Poller> {
 inline bool Poller::progress() noexcept {
   bool worked = false;
   for (Polled& one : std::span(polled_.data(), polled_count_)) {
-    if (!one.channel->progress()) continue;
+    if (!one.channel->progress(polled_count_ == 1)) continue;
     one.last_busy = round_;
     worked = true;
   }

@@ -131,11 +131,11 @@ template <bool kInline, uint32_t kMost>
 }
 
 // An answer is seen sooner from a short loop than from the program's next poll.
-[[gnu::flatten]] bool Channel::await_answer() noexcept {
+[[gnu::flatten]] bool Channel::await_answer(bool alone) noexcept {
   payloads_in_.prefetch_next();
   payloads_out_.warm_up();
   Header header;
-  for (unsigned looks = rhythm_.looks_for_answer(); looks > 0; --looks) {
+  for (unsigned looks = alone ? rhythm_.looks_for_answer() : 0; looks > 0; --looks) {
     if (in_.peek(header)) return receive_lone(header);
   }
   return false;

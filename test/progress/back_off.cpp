@@ -65,8 +65,11 @@ TEST_CASE("a waiter does not spin while others want its core") {
   WaitBackOff back_off;
   back_off.yielded(kNobodyRan);
   CHECK(back_off.should_spin());
-  back_off.yielded(kPeerRan);
-  CHECK(!back_off.should_spin());
+  for (unsigned wait = 0; wait < 2 * WaitBackOff::kSpinProbe; ++wait) {
+    back_off.yielded(kPeerRan);
+    CHECK(!back_off.should_spin());
+    back_off.spin_wasted();
+  }
 }
 
 TEST_CASE("a waiter that loses time slices yields ever more seldom") {
