@@ -42,7 +42,7 @@ man_pages = files(
 install_man(man_pages)
 
 counters_page = custom_target(
-  input: ['udapl-counters.7.in', '../stats/counters.hpp'],
+  input: ['udapl-counters.7.in', '../base/stats/counters.hpp'],
   output: 'udapl-counters.7',
   command: [find_program('list-counters'), '@INPUT@'],
   capture: true,

@@ -12,10 +12,10 @@
 #include <string_view>
 
 #include "base/address.hpp"
+#include "base/stats/sheet.hpp"
 #include "provider/datagram/route.hpp"
 #include "provider/progress/lane.hpp"
 #include "provider/tavor/entry.hpp"
-#include "stats/sheet.hpp"
 
 namespace datagram {
 class Endpoint;

@@ -4,8 +4,8 @@
 #include <charconv>
 #include <cstdio>
 
+#include "base/stats/words.hpp"
 #include "base/trace.hpp"
-#include "stats/words.hpp"
 #include "udapl/ep.hpp"
 
 namespace udapl {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/mapping.hpp"
-#include "stats/sheet.hpp"
+#include "base/stats/sheet.hpp"
 
 namespace udapl {
 

@@ -3,9 +3,9 @@
 
 #include <optional>
 
+#include "base/stats/sheet.hpp"
 #include "provider/progress/timer.hpp"
 #include "provider/tavor/wrid_list.hpp"
-#include "stats/sheet.hpp"
 
 namespace tavor {
 

@@ -4,9 +4,9 @@
 #include <functional>
 #include <memory>
 
+#include "base/stats/sheet.hpp"
 #include "provider/device.hpp"
 #include "provider/tavor/wrid_list.hpp"
-#include "stats/sheet.hpp"
 
 namespace tavor {
 

@@ -4,8 +4,8 @@
 #include <bit>
 #include <memory>
 
+#include "base/stats/sheet.hpp"
 #include "provider/tavor/wrid_list.hpp"
-#include "stats/sheet.hpp"
 
 namespace tavor {
 

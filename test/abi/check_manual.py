@@ -49,7 +49,7 @@ class Manual(unittest.TestCase):
 
     def test_counters(self) -> None:
         """udapl-counters(7) has every row of the table"""
-        source = (ROOT / "stats/counters.hpp").read_text()
+        source = (ROOT / "base/stats/counters.hpp").read_text()
         rows = re.findall(r"(?m)^ +(?:COUNT|LEVEL)\((\w+)", source)
         self.assertTrue(rows)
         self.assertEqual(re.findall(r"(?m)^\.It Li (\w+)", COUNTERS_PAGE.read_text()), rows)

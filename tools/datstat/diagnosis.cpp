@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "stats/words.hpp"
+#include "base/stats/words.hpp"
 #include "tools/datstat/format.hpp"
 
 namespace datstat {

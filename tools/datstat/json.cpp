@@ -2,7 +2,7 @@
 #include <charconv>
 #include <cstdio>
 
-#include "stats/words.hpp"
+#include "base/stats/words.hpp"
 #include "tools/datstat/format.hpp"
 #include "tools/datstat/output.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "stats/counters.hpp"
+#include "base/stats/counters.hpp"
 #include "tools/datstat/diagnosis.hpp"
 
 namespace datstat {

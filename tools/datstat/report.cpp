@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "stats/words.hpp"
+#include "base/stats/words.hpp"
 #include "tools/datstat/format.hpp"
 #include "tools/datstat/output.hpp"
 

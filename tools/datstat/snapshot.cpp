@@ -9,7 +9,7 @@
 #include "base/fd.hpp"
 #include "base/process.hpp"
 #include "base/read_file.hpp"
-#include "stats/counters.hpp"
+#include "base/stats/counters.hpp"
 
 namespace datstat {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "stats/sheet.hpp"
+#include "base/stats/sheet.hpp"
 
 namespace datstat {
 

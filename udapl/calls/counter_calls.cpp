@@ -6,8 +6,8 @@
 #include <climits>
 #include <cstdio>
 
+#include "base/stats/counters.hpp"
 #include "base/uncancellable.hpp"
-#include "stats/counters.hpp"
 #include "udapl/calls/patterns.hpp"
 #include "udapl/csp.hpp"
 

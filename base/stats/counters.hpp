@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <span>
 
-#include "stats/sheet.hpp"
+#include "base/stats/sheet.hpp"
 
 namespace stats {
 

@@ -1,7 +1,7 @@
 // The words for a sheet's codes, which datstat and dat_ep_query share. Each takes any value.
 #pragma once
 
-#include "stats/sheet.hpp"
+#include "base/stats/sheet.hpp"
 
 namespace stats {
 
