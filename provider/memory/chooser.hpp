@@ -12,18 +12,20 @@ namespace memory {
 /// that it costs the peer, and the programs that use the bytes, and no constant need stand for
 /// that.
 ///
-/// A *review* gives each way a few laps. Way 0, the plain one, wins unless another is faster
-/// by more than chance; traffic too uneven to time stays with it. The winner's *term* grows each
-/// time that it wins again, and ends early if its laps change, as when the scheduler moves a
-/// process.
+/// A *review* gives each way a few laps, and averages them with earlier reviews. Way 0, the plain
+/// one, wins unless another is faster by more than chance; traffic too uneven to time stays with
+/// it. The winner's *term* grows with each review that brings no upset, and ends early if its laps
+/// change, as when the scheduler moves a process.
 class Chooser {
  public:
+  static constexpr unsigned kMostWays = 5;
   static constexpr unsigned kTimedLaps = 4;
-  static constexpr unsigned kShortestTerm = 16;
+  static constexpr unsigned kShortestTerm = 64;
   static constexpr unsigned kLongestTerm = 4096;
 
-  /// A lap must be long enough to flush what is under way.
-  Chooser(unsigned ways, uint32_t lap) noexcept : left_(lap), lap_(lap), ways_(ways) {}
+  /// The first `settling` laps of a turn still pay for the way before, and are not timed.
+  Chooser(unsigned ways, uint32_t lap, unsigned settling = 1) noexcept
+      : left_(lap), lap_(lap), ways_(ways), settling_(settling) {}
 
   unsigned way() const noexcept { return way_; }
   /// A message has gone. `now()` is called only at the end of a lap.
@@ -36,27 +38,33 @@ class Chooser {
  private:
   static constexpr unsigned kOddLapsAllowed = 6;
   static constexpr float kMargin = 1.03F;  // The least by which a way must beat the plain one.
-  static constexpr float kDrift = 1.3F;    // Beyond which a lap of a term is odd.
+  static constexpr float kUpset = 1.1F;    // Ways that are closer may trade places by chance.
+  static constexpr float kDrift = 1.3F;    // Beyond which a cost has changed.
   static constexpr float kUneven = 1.5F;   // Plain laps that differ by more end the review.
 
+  static bool has_drifted(float from, float to) noexcept {
+    return to > from * kDrift || to * kDrift < from;
+  }
   void end_lap(base::Time now) noexcept;
   void judge(float cost) noexcept;
+  void elect() noexcept;
+  void begin_term(unsigned way, bool upset) noexcept;
   void watch(float cost) noexcept;
   void begin_turn(unsigned way) noexcept;
 
   int64_t left_;  // Of this lap.
   uint32_t lap_;
   uint8_t ways_;
+  uint8_t settling_;
   uint8_t way_ = 0;
-  uint8_t winner_ = 0;  // So far, in this review.
   uint8_t incumbent_ = 0;
   bool reviewing_ = true;
   uint8_t odd_laps_ = 0;  // In a row.
   uint16_t laps_ = 0;     // Since the way last changed.
   uint16_t term_ = 0;
   // Costs are in nanoseconds for a byte.
-  float cost_to_beat_ = 0;
-  float winners_cost_ = 0;
+  float plain_cost_ = 0;                   // In the latest review.
+  std::array<float, kMostWays> scores_{};  // Costs over the plain one; for itself, what beats it.
   std::array<float, kTimedLaps> costs_{};  // Of this turn, in rising order.
   base::Time lap_began_;
 };

@@ -14,7 +14,7 @@
 namespace shm {
 
 /// Part of each socket's name, so that two versions do not find each other, and connect by TCP.
-inline constexpr uint32_t kVersion = 5;
+inline constexpr uint32_t kVersion = 6;
 
 inline constexpr uint32_t kSlots = 256;
 inline constexpr uint32_t kAreaSize = 8 << 10;

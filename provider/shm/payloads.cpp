@@ -21,8 +21,10 @@ Arena::Cursor::~Cursor() {
 Arena::Cursor::Room Arena::Cursor::take_chunk() noexcept {
   uint32_t* oldest = &free_at_[(newest_ - free_at_.data() + 1) % rules().share];
   if (!ring_.is_read(*oldest)) return Room::kShareUsed;
+  if (is_compact && arena_.next_ >= rules().share) arena_.next_ = 0;
   for (size_t tried = 0; tried < arena_.chunks_.size(); ++tried) {
-    const size_t index = arena_.next_++ % arena_.chunks_.size();
+    const size_t index = arena_.next_;
+    if (++arena_.next_ == arena_.chunks_.size()) arena_.next_ = 0;
     Chunk& chunk = arena_.chunks_[index];
     if (Cursor* holder = chunk.holder) {
       if (!holder->ring_.is_read(chunk.free_at)) continue;

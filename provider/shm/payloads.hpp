@@ -91,6 +91,8 @@ class Arena::Cursor {
   void skip(uint32_t length) noexcept { at_ += std::min(length, end_ - at_); }
   const PlaceRules& rules() const noexcept { return rules_of(arena_.place_); }
 
+  bool is_compact = false;  // As in Way.
+
  private:
   Room take_chunk() noexcept;
 
@@ -140,7 +142,9 @@ class PayloadWriter {
 
   /// How to fill a space with part of a message of that length.
   memory::Copy choose_way(Space& space, uint32_t length) noexcept {
-    return kWays[space.location.way = ways_.choose(length)].in;
+    const Way& way = kWays[space.location.way = ways_.choose(length)];
+    if (pool_) pool_->is_compact = way.is_compact;
+    return way.in;
   }
   /// All of that message has been written.
   void moved(uint32_t length) noexcept { ways_.moved(length); }
@@ -172,6 +176,7 @@ class PayloadWriter {
 
   static constexpr uint32_t kPage = 4096;  // The reader's processor prefetches within one.
   static constexpr uint32_t kLongStream = 32 << 10;
+  static constexpr uint32_t kLap = rules_of(Place::kPool).share * rules_of(Place::kPool).chunk;
 
   static void prefetch(std::span<std::byte> place) noexcept {
     for (size_t at = 0; at < place.size(); at += base::kCacheLine)
@@ -195,7 +200,8 @@ class PayloadWriter {
   Arena* offered_ = nullptr;
   uint32_t wishes_for_pool_ = 0;
   std::function<Arena*()> offer_pool_;
-  Ways ways_{rules_of(Place::kPool).share * rules_of(Place::kPool).chunk};
+  // A way finds the pool's lines where the last one left them, until it has been once round.
+  Ways ways_{{kWays.size(), kLap, kPoolSize / kLap}};
 };
 
 /// Finds each payload, wherever it is.
@@ -207,13 +213,15 @@ class PayloadReader {
     places_[static_cast<size_t>(place)] = {memory, rules_of(place).size};
   }
 
-  /// Its bytes are null if the peer names a place that it has not shared.
+  /// Its bytes are null if the peer names a place that it has not shared, or an unknown way.
   memory::Source find(const SlotReader& slot, Kind kind, uint32_t length) const noexcept {
     if (is_inline(kind, length)) return slot.inline_payload(kind, length);
     const auto [place, way, offset] = slot.location(kind);
     const provider::Bytes memory = places_[static_cast<size_t>(place) % kPlaceCount];
-    if (length > kFragment || uint64_t{offset} + length > memory.size()) return {};
-    return {memory.subspan(offset, length), kWays[way % kWays.size()].out};
+    if (length > kFragment || uint64_t{offset} + length > memory.size() || way >= kWays.size()) {
+      return {};
+    }
+    return {memory.subspan(offset, length), kWays[way].out};
   }
 
   /// A message has been found there.

@@ -2,6 +2,7 @@
 #include "provider/memory/chooser.hpp"
 
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "test/support/catch.hpp"
@@ -15,8 +16,8 @@ constexpr unsigned kLongRun = 20 * Chooser::kLongestTerm;
 
 /// Each way takes so many nanoseconds for a byte.
 struct Traffic {
-  explicit Traffic(std::vector<double> way_costs)
-      : costs(std::move(way_costs)), chooser(costs.size(), kLap) {}
+  explicit Traffic(std::vector<double> way_costs, unsigned settling = 1)
+      : costs(std::move(way_costs)), chooser(costs.size(), kLap, settling) {}
 
   void send(uint32_t bytes, double pause = 0) {
     now += base::Duration(static_cast<int64_t>(bytes * costs[chooser.way()] + pause));
@@ -57,6 +58,24 @@ TEST_CASE("the fastest way is found in the first review, and the others then cos
 
 TEST_CASE("a way that is hardly faster does not displace the plain one") {
   CHECK(Traffic({1, 0.99}).share_of(0, kLongRun) > 0.99);
+}
+
+TEST_CASE("ways that are equally fast do not keep the reviews coming") {
+  std::mt19937 dice(1);
+  std::uniform_real_distribution jitter(0.0, kLap / 20.0);
+  CHECK(Traffic({1.2, 1, 1}).share_of(0, kLongRun, [&] { return jitter(dice); }) < 0.005);
+}
+
+TEST_CASE("a way is not charged for what the one before has left") {
+  constexpr unsigned kSettling = 4;
+  Traffic traffic({2, 1}, kSettling);
+  unsigned way = 0;
+  unsigned laps = 0;
+  const auto pause = [&] {
+    if (std::exchange(way, traffic.chooser.way()) != traffic.chooser.way()) laps = 0;
+    return way == 1 && laps++ < kSettling ? 5.0 * kLap : 0;
+  };
+  CHECK(traffic.share_of(1, kLongRun, pause) > 0.99);
 }
 
 TEST_CASE("a change in the winner's speed brings a review soon") {
