@@ -44,6 +44,13 @@ class Channel : public base::ListHook<Poller> {
     rhythm_.found_nothing();
     return rhythm_.awaits_answer(out_.written()) && await_answer(alone);
   }
+  /// What progress() will read, so that the cache misses of many cold channels overlap.
+  void prefetch() const noexcept {
+    __builtin_prefetch(&theirs_.control);
+    __builtin_prefetch(links_.data());
+    in_.prefetch(0);
+    in_.prefetch(1);
+  }
   bool is_polled() const noexcept { return polled_; }
   void start_polling() noexcept;
   /// Now and then while it is polled: spares a busy peer its fences.

@@ -163,6 +163,7 @@ template <bool kInline, uint32_t kMost>
   bool only_acks = true;
   for (Header header; spent < kRoundBudget && in_.peek(header);) {
     const uint32_t cost = std::max(header.length(), kBudgetPerRecord);
+    if (cost > kBudgetPerRecord) in_.prefetch(2);  // It comes while a long payload is copied.
     uint32_t count = take_sends<kRoundBudget / kBudgetPerRecord>(header);
     if (count > 0) [[likely]] {
       delivered = true;
@@ -177,8 +178,8 @@ template <bool kInline, uint32_t kMost>
     }
     spent += count * cost;
     only_acks &= header.kind() == Kind::kAck;
-    in_.publish();
   }
+  in_.publish();  // Once, because a writer that waits for room keeps taking that line away.
   if (!only_acks) {
     device_.lane().note_copied(spent);
     if (rhythm_.read(out_.written(), spent <= kRoundOnTheHeels) && polled_) {
@@ -191,10 +192,10 @@ template <bool kInline, uint32_t kMost>
 
 [[gnu::noinline]] Link::Taken Channel::take(Header header, bool may_hold) noexcept {
   const Kind kind = header.kind();
-  const memory::Source payload = payloads_in_.find(in_, kind, header.length());
-  if (!payload.data()) distrust("a payload that is out of bounds");
+  const Record record{{kind, header.flags(), in_.target()},
+                      payloads_in_.find(in_, kind, header.length())};
+  if (!record.payload.data()) distrust("a payload that is out of bounds");
   if (state_ == State::kDistrusted) return Link::Taken::kNotYet;
-  const Record record{{kind, header.flags(), in_.target()}, payload};
   Link* link = kind <= Kind::kClose ? link_numbered(header.link()) : nullptr;
   if (link) [[likely]]
     return link->take(record, in_.ack(), may_hold);

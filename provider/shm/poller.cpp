@@ -42,7 +42,11 @@ bool Poller::answer_doorbell() noexcept {
   note_awake();
   lane_.expedite();  // If another thread sleeps, it must arm the doorbell again.
   bool worked = false;
-  for (uint64_t rung = doorbell_->rung.exchange(0); rung != 0; rung &= rung - 1) {
+  uint64_t rung = doorbell_->rung.exchange(0);
+  for (uint64_t bits = rung; bits != 0; bits &= bits - 1) {
+    for (const Channel& channel : by_bit_[std::countr_zero(bits)]) channel.prefetch();
+  }
+  for (; rung != 0; rung &= rung - 1) {
     for (Channel& channel : by_bit_[std::countr_zero(rung)]) {
       if (channel.is_polled()) continue;
       const bool busy = channel.progress();

@@ -53,13 +53,17 @@ class RingWriter {
   }
 
   /// Takes a few of the slots to come from the reader's cache, so that no record need wait for one.
-  /// By stores, because some processors ignore a prefetch for writing of a line that they share.
+  /// Prefetches do so side by side, but some processors ignore them for a line that they share.
   void claim_ahead() noexcept {
     if (!is_claim_due() || !is_read(written_ + 2 * kClaimed - kSlots)) [[likely]]
       return;
     Slot* const slots = slots_;
     const uint32_t position = written_;
-    for (size_t n = kClaimed; n < 2 * kClaimed; ++n) slot_at(slots, position, n).body[0] = {};
+    for (size_t n = kClaimed; n < 2 * kClaimed; ++n) {
+      Slot& slot = slot_at(slots, position, n);
+      base::prefetch_for_write(&slot);
+      slot.body[0] = {};
+    }
   }
   bool is_claim_due() const noexcept { return written_ % kClaimed == 0; }
   void prefetch_next() noexcept { base::prefetch_for_write(&slot()); }
@@ -161,6 +165,7 @@ class RingReader : public SlotReader {
   SlotReader ahead(uint32_t count) const noexcept {
     return count == 0 ? SlotReader(*this) : SlotReader(slot_at(slots_, read_ + count));
   }
+  void prefetch(size_t ahead) const noexcept { __builtin_prefetch(&slot_at(slots_, read_, ahead)); }
   void consume(uint32_t count = 1) noexcept { slot_ = &slot_at(slots_, read_ += count); }
   uint32_t read() const noexcept { return read_; }
   /// Gives the room back.
