@@ -42,6 +42,7 @@ Sheet::Sheet(std::string_view name, const base::Address& address)
   stats::Ia& ia = sheet_.ia;
   name.copy(ia.name.data(), ia.name.size() - 1);
   ia.address = address;
+  ia.opened_at = base::Clock::now();
   ia.dat_version = 10 * DAT_VERSION_MAJOR + DAT_VERSION_MINOR;
   ia.version = stats::kVersion;
 }

@@ -197,6 +197,7 @@ struct Lives {
 
 struct alignas(kLine) Ia {
   uint64_t version;
+  base::Time opened_at;
   Extents extents;
   uint32_t dat_version;  // 12 or 20.
   base::Address address;

@@ -1,6 +1,11 @@
 // What datstat shows agrees with the traffic that was made.
-#include <atomic>
+#include <sched.h>
 
+#include <array>
+#include <atomic>
+#include <optional>
+
+#include "base/scope_exit.hpp"
 #include "test/datstat/run.hpp"
 
 namespace test {
@@ -140,9 +145,9 @@ TEST_CASE("an interval gives rates, and leaves out what came before it") {
       sleep_for(kMillisecond);
     }
   });
+  const base::ScopeExit stop([&] { done = true; });
   const Output twice = datstat("-i 0.05 -c 2", getpid());
   const Json json(getpid(), "-i 0.3 -c 1");
-  done = true;
 
   CHECK(twice.has("OPS-OUT/S"));
   CHECK(twice.text.rfind("Process ") > 0);
@@ -152,6 +157,27 @@ TEST_CASE("an interval gives rates, and leaves out what came before it") {
   CHECK(rates.number("writes") < 1010);
   // A snapshot may come between the two counters of one write.
   CHECK(std::abs(rates.number("write_bytes") / 1000 - rates.number("writes")) < 7);
+}
+
+// Each CPU numbers its files from a range of its own.
+TEST_CASE("IAs are shown in the order of their opening, on whichever CPUs that was") {
+  cpu_set_t allowed;
+  REQUIRE(sched_getaffinity(0, sizeof allowed, &allowed) == 0);
+  const base::ScopeExit restore([&] { sched_setaffinity(0, sizeof allowed, &allowed); });
+  std::array<std::optional<Ia>, 4> ias;
+  int cpu = 0;
+  for (std::size_t index = 0; index < ias.size(); ++index) {
+    do cpu = (cpu + 1) % CPU_SETSIZE;
+    while (!CPU_ISSET(cpu, &allowed));
+    cpu_set_t one{};
+    CPU_SET(cpu, &one);
+    REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
+    ias[index].emplace().evd(DAT_EVD_DTO_FLAG, 100 + index);
+  }
+  const Json json;
+  for (std::size_t index = 0; index < ias.size(); ++index) {
+    CHECK(json.at("ias/" + std::to_string(index) + "/evds/1").counter("length") == 100 + index);
+  }
 }
 
 TEST_CASE("the last connections to end are shown with their causes") {

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <iomanip>
 #include <sstream>
 
@@ -59,8 +60,8 @@ bool Output::has_line(const std::string& pattern) const {
 }
 
 Output run(const std::string& command) {
-  // The model of verbs is for this process alone.
-  std::FILE* pipe = popen(("unset LD_PRELOAD; exec 2>&1; " + command).c_str(), "re");
+  unsetenv("LD_PRELOAD");  // The model of verbs is for this process alone.
+  std::FILE* pipe = popen(("exec 2>&1; " + command).c_str(), "re");
   expect(pipe != nullptr, "a shell starts");
   Output output;
   char block[4096];

@@ -151,7 +151,7 @@ Process read_process(pid_t pid) {
       ++process.foreign_ias;
     }
   }
-  std::ranges::sort(process.ias, {}, &Ia::inode);
+  std::ranges::sort(process.ias, {}, [](const Ia& ia) { return ia.now.opened_at; });
 
   const std::string id = std::to_string(pid);
   const base::Duration offset = clock_offset(id) - clock_offset("self");

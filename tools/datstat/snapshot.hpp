@@ -36,7 +36,7 @@ struct Endpoint : Seen<stats::Endpoint> {
 };
 
 struct Ia : Seen<stats::Ia> {
-  uint64_t inode = 0;               // Of its sheet. Later IAs have higher ones.
+  uint64_t inode = 0;               // Of its sheet.
   std::vector<Endpoint> endpoints;  // These four are in the order of their numbers.
   std::vector<Seen<stats::Srq>> srqs;
   std::vector<Seen<stats::Evd>> evds;
