@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -103,6 +105,14 @@ void Fd::disown() noexcept {
 Fd check(Fd fd, const char* what) {
   if (!fd) fail(what);
   return fd;
+}
+
+void grow_descriptor_table(const Fd& any) noexcept {
+  constexpr rlim_t kRoom = 4096;  // 33 KiB in the kernel.
+  rlimit limit{};
+  if (!__libc_single_threaded || getrlimit(RLIMIT_NOFILE, &limit) < 0) return;
+  const int last = static_cast<int>(std::min(limit.rlim_cur, kRoom)) - 1;
+  if (const int copy = fcntl(any.get(), F_DUPFD_CLOEXEC, last); copy >= 0) close_uncancelled(copy);
 }
 
 Fd make_eventfd() {

@@ -73,6 +73,10 @@ class Fd {
 /// Passes on a descriptor that was just opened, or throws if it was not.
 Fd check(Fd fd, const char* what);
 
+/// For just before the first thread starts. In a process with threads, Linux waits some 20 ms each
+/// time that the table of descriptors doubles; until then it can grow at no cost.
+void grow_descriptor_table(const Fd& any) noexcept;
+
 Fd make_eventfd();
 /// Makes an eventfd readable, and unreadable again. Neither is a cancellation point.
 void signal_eventfd(const Fd& fd) noexcept;

@@ -54,6 +54,7 @@ ProgressThread::ProgressThread() : epoll_(make_epoll()), stop_(base::make_eventf
 }
 
 void ProgressThread::start() {
+  base::grow_descriptor_table(epoll_);
   thread_ = base::start_thread("udapl-progress", [this] { run(); });
 }
 
