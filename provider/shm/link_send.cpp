@@ -196,7 +196,7 @@ inline bool Link::is_all_served() noexcept {
   if (!takes_requests()) [[unlikely]]
     return false;
   Channel& channel = *channel_;
-  if (!is_inline(Kind::kSend, length) || !has_own_credit() || !channel.ring().has_free_slot()) {
+  if (!is_inline(Kind::kSend, length) || !has_credit() || !channel.ring().has_free_slot()) {
     return send_whole(message);
   }
   spend_credit(length);
