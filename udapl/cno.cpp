@@ -29,7 +29,7 @@ DAT_RETURN Cno::wait(DAT_TIMEOUT timeout, int cancel_state, DAT_EVD_HANDLE& evd)
 
 Evd* Cno::take_turn() noexcept {
   const auto ready = std::find_if(evds_.begin(), evds_.end(), [](const Evd& evd) {
-    return evd.triggers_cno() && evd.size() > 0;
+    return evd.triggers_cno() && !evd.empty();
   });
   set_readable(ready != evds_.end());
   if (ready == evds_.end()) return nullptr;
