@@ -18,7 +18,7 @@ namespace memory {
 /// change, as when the scheduler moves a process.
 class Chooser {
  public:
-  static constexpr unsigned kMostWays = 5;
+  static constexpr unsigned kMostWays = 6;
   static constexpr unsigned kTimedLaps = 4;
   static constexpr unsigned kShortestTerm = 64;
   static constexpr unsigned kLongestTerm = 4096;

@@ -5,6 +5,7 @@
 
 #include "provider/shm/datagram_route.hpp"
 #include "provider/shm/link.hpp"
+#include "provider/shm/loans.hpp"
 #include "provider/shm/payloads.hpp"
 #include "provider/shm/poller.hpp"
 #include "provider/shm/rhythm.hpp"
@@ -126,6 +127,8 @@ class Channel : public base::ListHook<Poller> {
   }
   void count_backlogs(int change) noexcept { ours_.control.backlogs += change; }
   const std::shared_ptr<Outlet>& outlet();
+  Lender& lender() noexcept { return lender_; }
+  Borrower& borrower() noexcept { return borrower_; }
   HeldLeases& held_leases() noexcept { return held_; }
   void offer_lease(uint32_t link, LeaseSet& granted, memory::Key remote_key) noexcept;
   void end_leases(LeaseSet leases) noexcept;
@@ -196,6 +199,8 @@ class Channel : public base::ListHook<Poller> {
   size_t request_count_ = 0;
   GrantedLeases granted_;
   HeldLeases held_;
+  Lender lender_;
+  Borrower borrower_;
   std::shared_ptr<Outlet> outlet_;
 
   base::Mapping their_pool_;

@@ -46,6 +46,7 @@ bool Device::connect(tavor::QueuePair& queue_pair, const base::Address& remote,
 }
 
 void Device::invalidated(memory::Key window) noexcept {
+  while (!lenders_.empty()) lenders_.front().recall();  // The ring carries those of other keys.
   if (transport_.keys().slot(window).backing.fd < 0) return;
   for (const auto& channel : channels_) channel->end_leases_on(window);
 }

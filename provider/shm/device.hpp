@@ -52,6 +52,7 @@ class Device final : public provider::Device {
   base::List<Listener>& listeners() noexcept { return listeners_; }
   base::List<Dialler>& diallers() noexcept { return diallers_; }
   base::List<Answerer>& answerers() noexcept { return answerers_; }
+  base::List<Lender>& lenders() noexcept { return lenders_; }
   base::List<Link, Device>& links() noexcept { return links_; }
   /// By token. An answer can come through another channel than the request went.
   std::unordered_map<uint64_t, Connector*>& connectors() noexcept { return connectors_; }
@@ -76,6 +77,7 @@ class Device final : public provider::Device {
   const LaneId id_;
   uint64_t tokens_;
   std::optional<Pool> pool_;
+  base::List<Lender> lenders_;
   std::vector<std::unique_ptr<Channel>> channels_;
   /// Where another lane of a listener's adapter reaches us, to accept.
   std::optional<AnsweringSocket> own_socket_;

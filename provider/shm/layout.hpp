@@ -21,6 +21,7 @@ inline constexpr uint32_t kAreaSize = 8 << 10;
 inline constexpr uint32_t kPoolSize = 2 << 20;
 /// The most payload in one record. Longer messages are pipelined in fragments.
 inline constexpr uint32_t kFragment = 16 << 10;
+inline constexpr uint32_t kLongestLoan = 1 << 20;
 inline constexpr uint32_t kMaxLinks = 1 << 18;
 inline constexpr uint32_t kLeases = 64;
 
@@ -37,6 +38,9 @@ enum class Kind : uint8_t {
   kSendInvalidate,  // The last record of such a send, with a Target for the key.
   // A link's other records are handled at once.
   kResponse,   // Bytes for the oldest read or atomic.
+  kLoan,       // A Loan, in the place of the records of a send, a write or a response.
+  kTaken,      // The reader has copied and served it.
+  kDeclined,   // It has not, and the ring is to bring those bytes.
   kAck,        // Nothing but the slot's Ack.
   kAccept,     // A Setup. It gives the link its number: even from the side that dialled.
   kReady,      // The connector has seen kAccept.
@@ -184,6 +188,17 @@ struct Lease {
   uint64_t offset;
 };
 
+/// Stands for a record with that head, and `length` bytes that lie in its writer's own memory.
+struct Loan {
+  Target target;
+  uint64_t address;
+  uint64_t voucher;
+  uint32_t length;
+  Kind kind;
+  uint8_t flags;
+  uint16_t unused;
+};
+
 // ---- A channel
 
 /// How a side looks for records, and so what its peer must do after writing one.
@@ -201,6 +216,9 @@ struct Control {
   std::atomic<bool> has_mapped_pool;  // The other side's.
   std::atomic<bool> closed;           // In good order, though its last kClose may be missing.
   std::atomic<uint8_t> doorbell_bit;
+  std::atomic<bool> borrows;
+  std::atomic<uint64_t> voucher;  // A copy, which spares the reader a loan that was recalled.
+  std::atomic<uint64_t> voucher_at;
 
   alignas(128) std::atomic<uint32_t> read;  // How many of the other side's records.
   std::atomic<uint32_t> backlogs;           // Links with requests that were read but not served.

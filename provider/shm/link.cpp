@@ -242,8 +242,10 @@ void Link::let_go(const Close& close) noexcept {
 
 void Link::close(const Close& close) noexcept {
   close_ = close;
-  owed_ &= bit(Kind::kAccept);  // The caller must have an answer, even if it is too late for us.
+  // A caller must have an answer, even if it is too late for us; and our Ack counts what was taken.
+  owed_ &= bit(Kind::kAccept) | bit(Kind::kTaken);
   if (channel_) {
+    end_loan();
     channel_->end_leases(granted_leases_);
     channel_->held_leases().drop(held_leases_);
     channel_->credit_lent -= std::exchange(borrowed_, 0);
@@ -252,6 +254,7 @@ void Link::close(const Close& close) noexcept {
 }
 
 void Link::leave_channel() noexcept {
+  end_loan();
   channel_->end_leases(granted_leases_);
   channel_->held_leases().drop(held_leases_);
   if (!backlog_.empty()) channel_->count_backlogs(-1);

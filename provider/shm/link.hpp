@@ -1,5 +1,5 @@
 // One connection over a channel. link.cpp has its states, link_send.cpp and link_receive.cpp its
-// two directions.
+// two directions, and link_loans.cpp the payloads that bypass the ring.
 #pragma once
 
 #include <vector>
@@ -83,6 +83,7 @@ class Link final : public provider::Link,
     kClosed,     // The queue pair has gone, and the peer may have yet to hear of it.
   };
   enum class Step { kNothing, kMoved, kNoRoom };
+  enum class Lent : uint8_t { kNothing, kRequest, kResponse };
 
   /// A read or an atomic of the peer's that we have yet to answer in full.
   struct Read {
@@ -91,6 +92,7 @@ class Link final : public provider::Link,
     uint32_t number;
     Kind kind;
     tavor::Operands operands;
+    bool declined = false;  // As a loan.
   };
 
   static constexpr unsigned bit(Kind kind) { return 1U << static_cast<unsigned>(kind); }
@@ -153,10 +155,26 @@ class Link final : public provider::Link,
   bool has_own_credit() const noexcept;
   bool has_credit() const noexcept;
   uint8_t flags_of_last_record(const tavor::Entry& request) const noexcept;
-  void note_ack_sent() noexcept;
+  /// Every record carries our acknowledgement.
+  void note_ack_sent() noexcept {
+    credit_returned_ = served_.credit;
+    ack_due_ = false;
+  }
   void spend_credit(uint32_t length) noexcept;
+  void sent_by_loan(tavor::Entry& request) noexcept;
   void issued(tavor::Entry& request, Kind kind) noexcept;
+  void sent(tavor::Entry& request, uint32_t length) noexcept;
+  void responded(uint32_t length) noexcept;
   void retire_finished() noexcept;
+
+  // link_loans.cpp
+  Step lend_request(const tavor::Entry& request, uint8_t flags) noexcept;
+  Step lend_response() noexcept;
+  Step lend(const std::byte* from, Loan loan) noexcept;
+  bool settle_loan(bool taken) noexcept;
+  void end_loan() noexcept;
+  std::byte* place_for(const Loan& loan) noexcept;
+  void take_loan(provider::Bytes payload) noexcept;
 
   tavor::QueuePair* queue_pair_ = nullptr;
   Channel* channel_ = nullptr;
@@ -174,6 +192,9 @@ class Link final : public provider::Link,
   uint32_t records_at_last_request_ = 0;
   uint32_t peer_reads_in_;
   LeaseSet held_leases_ = 0;
+  Lent lent_ = Lent::kNothing;  // It stays first in its line until the peer has answered.
+  uint32_t lent_length_ = 0;
+  std::optional<uint32_t> declined_request_;  // Its position.
 
   // The peer's requests.
   Ack served_{};

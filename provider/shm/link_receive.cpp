@@ -19,11 +19,16 @@ bool ends_a_message(const RecordHead& request) noexcept {
 }  // namespace
 
 [[gnu::flatten]] Link::Taken Link::take(const Record& record, Ack ack, bool may_hold) noexcept {
+  // First, because the acknowledgement counts what was taken.
+  const bool answers = record.kind == Kind::kTaken || record.kind == Kind::kDeclined;
+  if (answers && is_open() && !settle_loan(record.kind == Kind::kTaken)) return Taken::kDone;
   if (is_open() && ack != acknowledged_ && !take_ack(ack)) return Taken::kDone;
   if (!is_open() || record.kind > Kind::kAck) {
     take_control(record);
-  } else if (record.kind == Kind::kAck) {
+  } else if (record.kind > Kind::kLoan) {
     peer_refills_ += record.has(kRefilled);
+  } else if (record.kind == Kind::kLoan) {
+    take_loan(record.payload);
   } else if (record.kind == Kind::kResponse) {
     take_response(record);
   } else if (!backlog_.empty() || !serve(record)) {

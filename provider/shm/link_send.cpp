@@ -37,12 +37,6 @@ inline void Link::spend_credit(uint32_t length) noexcept {
   sent_.credit += credit_for(length);
 }
 
-/// Every record carries our acknowledgement.
-inline void Link::note_ack_sent() noexcept {
-  credit_returned_ = served_.credit;
-  ack_due_ = false;
-}
-
 inline uint8_t Link::flags_of_last_record(const Entry& request) const noexcept {
   static_assert(kSolicited == static_cast<uint8_t>(Entry::kSolicited));
   const bool waits = !request.has(Entry::kSuppressed) &&
@@ -56,6 +50,28 @@ inline uint8_t Link::flags_of_last_record(const Entry& request) const noexcept {
   const bool done = is_send(static_cast<Opcode>(kind)) && queue_pair_->requests().in_flight() == 0;
   queue_pair_->issued(request);
   if (done) queue_pair_->retire(request);
+}
+
+/// So much more of a send or a write has gone.
+inline void Link::sent(Entry& request, uint32_t length) noexcept {
+  if ((sent_offset_ += length) < request.length) return queue_pair_->note_progress();
+  sent_offset_ = 0;
+  channel_->payloads().moved(request.length);
+  issued(request, kind_of(request.opcode));
+}
+
+void Link::sent_by_loan(Entry& request) noexcept {
+  spend_credit(memory::kTail);  // The peer has served that as a record.
+  sent(request, lent_length_);
+}
+
+/// The same for the answer to the oldest read.
+void Link::responded(uint32_t length) noexcept {
+  Read& read = reads_.front();
+  read.rest.address += length;
+  if ((read.rest.length -= length) > 0) return;
+  channel_->payloads().moved(read.length);
+  reads_.erase(reads_.begin());
 }
 
 void Link::retire_finished() noexcept {
@@ -112,6 +128,10 @@ template <Kind kKind>
   const Kind kind = kind_of(request.opcode);
   const uint32_t rest = request.length - sent_offset_;
   PayloadWriter& payloads = channel_->payloads();
+  if (payloads.lends(request.length)) {
+    const Step step = lend_request(request, flags_of_last_record(request));
+    if (step != Step::kNothing) return step;
+  }
   Space space = payloads.reserve(kind, rest);
   if (!space) return Step::kNoRoom;
   const memory::Copy way = payloads.choose_way(space, request.length);
@@ -135,13 +155,7 @@ template <Kind kKind>
                   served_, target);
   note_ack_sent();
   device_.lane().note_copied(space.length);
-  sent_offset_ = last ? 0 : sent_offset_ + space.length;
-  if (last) {
-    payloads.moved(request.length);
-    issued(request, kind);
-  } else {
-    queue_pair_->note_progress();
-  }
+  sent(request, space.length);
   return Step::kMoved;
 }
 
@@ -179,6 +193,7 @@ inline bool Link::is_all_served() noexcept {
 
 /// Takes one step with the request whose turn it is, by the quickest way that it can go.
 [[gnu::always_inline]] inline Link::Step Link::issue(Entry& request) noexcept {
+  if (lent_ == Lent::kRequest) return Step::kNothing;
   if (held_leases_ != 0 && (request.opcode == Opcode::kWrite || request.opcode == Opcode::kRead)) {
     if (const std::optional<Step> step = copy_directly(request)) return *step;
   }
@@ -211,7 +226,9 @@ inline bool Link::is_all_served() noexcept {
 /// The same for any message that one record can carry.
 [[gnu::noinline, gnu::flatten]] bool Link::send_whole(provider::Bytes message) noexcept {
   PayloadWriter& payloads = channel_->payloads();
-  Space space = has_credit() ? payloads.reserve_whole(message.size()) : Space{};
+  Space space = has_credit() && !payloads.lends(message.size())
+                    ? payloads.reserve_whole(message.size())
+                    : Space{};
   if (!space) return false;
   spend_credit(space.length);
   ++sent_.requests;
@@ -271,7 +288,7 @@ bool Link::transmit() noexcept {
     Step step = owed_ != 0 ? write_control() : Step::kNothing;
     // Responses and requests take turns, so that neither starves the other.
     if (step == Step::kNothing && is_open()) {
-      if (!reads_.empty()) step = write_response();
+      if (!reads_.empty() && lent_ != Lent::kResponse) step = write_response();
       if (step != Step::kNoRoom && is_open()) step = std::max(step, write_requests());
       if (step == Step::kNothing) step = write_ack();
     }
@@ -305,7 +322,7 @@ Link::Step Link::write_control() noexcept {
 }
 
 Link::Step Link::write_response() noexcept {
-  auto& [rest, length, number, kind, operands] = reads_.front();
+  const auto& [rest, length, number, kind, operands, declined] = reads_.front();
   if (kind != Kind::kRead) return write_atomic_responses();
   const memory::Permit permit =
       rest.length == 0
@@ -313,6 +330,9 @@ Link::Step Link::write_response() noexcept {
           : queue_pair_->check_remote(rest.key, rest.address, rest.length, memory::kRemoteRead);
   if (permit.mappable) channel_->offer_lease(number_, granted_leases_, rest.key);
   PayloadWriter& payloads = channel_->payloads();
+  if (permit && !permit.may_fault && payloads.lends(length)) {
+    if (const Step step = lend_response(); step != Step::kNothing) return step;
+  }
   Space space = permit ? payloads.reserve(Kind::kResponse, rest.length) : Space{};
   if (permit && !space) return Step::kNoRoom;
   if (!permit ||
@@ -325,11 +345,7 @@ Link::Step Link::write_response() noexcept {
                   served_);
   note_ack_sent();
   device_.lane().note_copied(space.length);
-  rest.address += space.length;
-  rest.length -= space.length;
-  if (rest.length > 0) return Step::kMoved;
-  payloads.moved(length);
-  reads_.erase(reads_.begin());
+  responded(space.length);
   return Step::kMoved;
 }
 
@@ -338,7 +354,7 @@ Link::Step Link::write_response() noexcept {
   auto next = reads_.begin();
   for (; next != reads_.end() && next->kind != Kind::kRead && channel_->ring().has_free_slot();
        ++next) {
-    const auto& [target, length, number, kind, operands] = *next;
+    const auto& [target, length, number, kind, operands, declined] = *next;
     const bool allowed =
         queue_pair_->check_atomic(target.key, target.address) == memory::Denial::kNone;
     if (!allowed || target.address % memory::kAtomicSize != 0) {
@@ -378,7 +394,8 @@ Link::Step Link::write_requests() noexcept {
 
 /// What is left when no request can move: an acknowledgement, or the end of a graceful disconnect.
 Link::Step Link::write_ack() noexcept {
-  const bool finished = state_ == State::kFinishing && queue_pair_->requests().idle();
+  const bool finished =
+      state_ == State::kFinishing && queue_pair_->requests().idle() && reads_.empty();
   if (!finished && !ack_due_) return Step::kNothing;
   // The close must be in the ring before the program hears of it, and perhaps exits.
   if (!channel_->ring().has_free_slot()) return Step::kNoRoom;

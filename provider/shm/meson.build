@@ -6,7 +6,9 @@ shm_reader_sources = files(
   'datagram_route.cpp',
   'leases.cpp',
   'link.cpp',
+  'link_loans.cpp',
   'link_receive.cpp',
+  'loans.cpp',
 )
 
 shm_dep = declare_dependency(

@@ -40,12 +40,14 @@ Arena::Cursor::Room Arena::Cursor::take_chunk() noexcept {
 }
 
 PayloadWriter::PayloadWriter(RingWriter& ring, const Half& ours, const Half& theirs,
-                             std::function<Arena*()> offer_pool)
+                             std::optional<bool> lends, std::function<Arena*()> offer_pool)
     : ring_(ring),
       area_arena_(Place::kArea, ours.area),
       area_(area_arena_, ring),
       theirs_(theirs.control),
-      offer_pool_(std::move(offer_pool)) {}
+      offer_pool_(std::move(offer_pool)),
+      // A way finds the pool's lines where the last one left them, until it has been once round.
+      ways_(kLap, kPoolSize / kLap, lends) {}
 
 void PayloadWriter::consider_pool(bool wanted) noexcept {
   if (offered_ && theirs_.has_mapped_pool.load(std::memory_order_relaxed)) {

@@ -116,7 +116,7 @@ struct Pool {
 class PayloadWriter {
  public:
   /// `offer_pool` sends the peer our pool to map, and returns it; or null if it cannot.
-  PayloadWriter(RingWriter& ring, const Half& ours, const Half& theirs,
+  PayloadWriter(RingWriter& ring, const Half& ours, const Half& theirs, std::optional<bool> lends,
                 std::function<Arena*()> offer_pool);
 
   /// For as much as one record can carry of the `rest` of a message. Empty until the peer reads on.
@@ -140,6 +140,7 @@ class PayloadWriter {
   /// Whether reserve() would succeed for any message.
   bool has_room() noexcept;
 
+  bool lends(uint32_t length) noexcept { return ways_.lends(length); }
   /// How to fill a space with part of a message of that length.
   memory::Copy choose_way(Space& space, uint32_t length) noexcept {
     const Way& way = kWays[space.location.way = ways_.choose(length)];
@@ -200,8 +201,7 @@ class PayloadWriter {
   Arena* offered_ = nullptr;
   uint32_t wishes_for_pool_ = 0;
   std::function<Arena*()> offer_pool_;
-  // A way finds the pool's lines where the last one left them, until it has been once round.
-  Ways ways_{{kWays.size(), kLap, kPoolSize / kLap}};
+  Ways ways_;
 };
 
 /// Finds each payload, wherever it is.

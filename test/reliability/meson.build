@@ -28,6 +28,8 @@ bad_peers = executable(
 )
 test('bad-peers', bad_peers, env: test_env + {'UDAPL_TEST_ADAPTER': 'shm'}, timeout: 300)
 
+test('loans', executable('loans', 'loans.cpp', dependencies: fixtures_dep), env: test_env)
+
 foreach adapter : ['shm', 'shm-indirect', 'tcp']
   # Alone, because it dials the ports of the dead, which another test may have taken.
   test(
@@ -88,3 +90,5 @@ foreach adapter : ['shm', 'tcp']
   test('own-malloc-' + adapter, own_malloc, kwargs: plain)
   test('valgrind-' + adapter, files('under-valgrind'), args: [confinement, '[ordinary]'], kwargs: plain)
 endforeach
+# Each refusal of the kernel's copy must leave the ring to carry everything.
+test('confinement-shm-indirect', confinement, kwargs: plain + {'env': test_env + {'UDAPL_TEST_ADAPTER': 'shm-indirect'}})

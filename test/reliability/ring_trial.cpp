@@ -55,7 +55,7 @@ class Script {
 class Trial final : private provider::Acceptor {
  public:
   Trial(Script& script, RingTally& tally) : script_(script), tally_(tally) {
-    auto device = std::make_unique<Device>(adapter_.transport, shm::Settings{});
+    auto device = std::make_unique<Device>(adapter_.transport, shm::Settings{.pull = true});
     device_ = device.get();
     adapter_.transport.add(std::move(device));
     listeners_ = adapter_.transport.listen(0, *this);
@@ -74,6 +74,9 @@ class Trial final : private provider::Acceptor {
     Endpoint& ep = *eps_[script_.next() % eps_.size()];
     const uint8_t choice = script_.next();
     if (choice < 24) return open_link(ep);
+    if (choice < 32) return write_loan();
+    if (choice < 36)
+      return write(script_.next() % 2 ? Kind::kTaken : Kind::kDeclined, some_link(), 0, 0);
     if (choice < 92) return write_transfer();
     if (choice < 100) return write_datagram();
     if (choice < 104) return write_control();
@@ -162,6 +165,21 @@ class Trial final : private provider::Acceptor {
     write(kind, some_link(), script_.next(), kind == Kind::kRead ? 0 : length, {}, target);
   }
 
+  void write_loan() {
+    static const std::array<std::byte, kWindow> bytes{};
+    const uint32_t length = Ways::kShortestLent + script_.next<uint16_t>() % (kFragment + 64);
+    const uint64_t address = region_.grant().address + script_.next() % 64;
+    const std::array kinds{Kind::kSend, Kind::kWrite, Kind::kResponse, Kind::kRead};
+    write_whole(
+        Kind::kLoan, some_link(),
+        Loan{.target = {script_.mostly(address), script_.mostly(length), region_.remote_key},
+             .address = script_.mostly(reinterpret_cast<uint64_t>(bytes.data())),
+             .voucher = script_.mostly(ours_.control.voucher.load()),
+             .length = script_.mostly(length),
+             .kind = kinds[script_.next() % kinds.size()],
+             .flags = script_.next()});
+  }
+
   void write_datagram() {
     if (script_.next() % 2) post(addressee_);
     const datagram::Name& name = datagrams_.name();
@@ -214,8 +232,8 @@ class Trial final : private provider::Acceptor {
   void post_request(Endpoint& ep) {
     if (!ep.open) return;
     const auto opcode = static_cast<tavor::Opcode>(script_.next() % 3);
-    if (ep.post({++cookies_, opcode, 0, {last_bytes(script_.length() + 1)}}))
-      posted_.insert(cookies_);
+    const uint32_t length = script_.next() % 8 ? script_.length() + 1 : kWindow;
+    if (ep.post({++cookies_, opcode, 0, {last_bytes(length)}})) posted_.insert(cookies_);
   }
 
   void post(Endpoint& ep) {
@@ -242,7 +260,9 @@ class Trial final : private provider::Acceptor {
   const Half theirs_{channel_.as<ChannelFile>(), 1};
   RingWriter out_{ours_, theirs_};
   RingReader in_{ours_, theirs_};
-  PayloadWriter payloads_{out_, ours_, theirs_, [] { return nullptr; }};
+  PayloadWriter payloads_{out_, ours_, theirs_, false, [] { return nullptr; }};
+  Lender lender_{ours_.control, theirs_.control};
+  Borrower borrower_{ours_.control, theirs_.control, getpid()};
   Ack ack_{};
   uint64_t tokens_ = 0;
   std::array<uint32_t, 2> next_link_{1, 0};  // By whether the peer accepts.
