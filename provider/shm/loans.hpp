@@ -39,7 +39,9 @@ class Lender : public base::ListHook<> {
   Control& ours_;
   const Control& theirs_;
   uint32_t loans_ = 0;
-  alignas(base::kCacheLine) std::atomic<uint64_t> voucher_{base::random_word()};
+  // Keeps the voucher in the reader's cache. Not by alignas: a program's own malloc may lack that.
+  [[maybe_unused]] std::array<std::byte, base::kCacheLine> padding_{};
+  std::atomic<uint64_t> voucher_{base::random_word()};
 };
 
 /// The reader's side.
