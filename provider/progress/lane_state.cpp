@@ -10,6 +10,8 @@ void LaneState::polled(base::Time now) noexcept {
   } else if (mode_ == Mode::kIdle) {
     mode_ = Mode::kPolled;
   }
+  // A steady poller has a core to itself.
+  if (now < crowding_ends_ && now - polling_since_ >= kSteady) crowding_ends_ = watchdog_ = {};
   last_polled_ = now;
   worked(now);
 }
@@ -46,6 +48,7 @@ void LaneState::crowded(base::Time now) noexcept {
   crowded_grace_ = std::clamp(std::max(earlier, 8 * away), kLongGrace, kLongestGrace);
   crowding_ends_ = now + std::max(kProbation, crowded_grace_);
   probation_ends_ = {};
+  polling_since_ = now;
 }
 
 void LaneState::push_watchdog(base::Time now) noexcept {

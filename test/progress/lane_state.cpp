@@ -73,6 +73,20 @@ TEST_CASE_METHOD(FakeLane, "the watchdog outlasts the turns of a crowd, but not 
   CHECK(mode() == Mode::kIdle);
 }
 
+TEST_CASE_METHOD(FakeLane, "a crowd is forgotten once the program polls steadily") {
+  waiter_yields(now);
+  pass(5ms);
+  crowded(now);
+  waiter_yields(now);
+  poll_for(2 * kSteady);
+  pass(kLongGrace);
+  CHECK(mode() == Mode::kIdle);
+  neglected(now);
+  poll_for(kLongGrace);
+  pass(kShortGrace);
+  CHECK(mode() == Mode::kIdle);
+}
+
 TEST_CASE_METHOD(FakeLane, "polls now and then leave a lane to the progress thread") {
   CHECK(poll_for(1s, 250us) == 0);
   CHECK(mode() == Mode::kIdle);
