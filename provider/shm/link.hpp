@@ -118,6 +118,7 @@ class Link final : public provider::Link,
   void protocol_error(const char* what) noexcept;
   void let_go(const Close& close) noexcept;
   void close(const Close& close) noexcept;
+  void end_loan_and_leases() noexcept;
   void leave_channel() noexcept;
   void dispose_if_done() noexcept;
 
@@ -172,7 +173,6 @@ class Link final : public provider::Link,
   Step lend_response() noexcept;
   Step lend(const std::byte* from, Loan loan) noexcept;
   bool settle_loan(bool taken) noexcept;
-  void end_loan() noexcept;
   std::byte* place_for(const Loan& loan) noexcept;
   void take_loan(provider::Bytes payload) noexcept;
 

@@ -70,7 +70,6 @@ bool Link::settle_loan(bool taken) noexcept {
     protocol_error("an answer to no loan");
     return false;
   }
-  channel_->lender().settle();
   channel_->schedule(*this, true);
   if (lent == Lent::kResponse) {
     reads_.front().declined = !taken;
@@ -81,12 +80,6 @@ bool Link::settle_loan(bool taken) noexcept {
     declined_request_ = request.position;
   }
   return true;
-}
-
-void Link::end_loan() noexcept {
-  if (std::exchange(lent_, Lent::kNothing) == Lent::kNothing) return;
-  channel_->lender().recall();
-  channel_->lender().settle();
 }
 
 // ---- Borrowing

@@ -25,7 +25,7 @@ bool ends_a_message(const RecordHead& request) noexcept {
   if (is_open() && ack != acknowledged_ && !take_ack(ack)) return Taken::kDone;
   if (!is_open() || record.kind > Kind::kAck) {
     take_control(record);
-  } else if (record.kind > Kind::kLoan) {
+  } else if (record.kind == Kind::kAck || answers) {
     peer_refills_ += record.has(kRefilled);
   } else if (record.kind == Kind::kLoan) {
     take_loan(record.payload);

@@ -65,7 +65,7 @@ void Link::sent_by_loan(Entry& request) noexcept {
   sent(request, lent_length_);
 }
 
-/// The same for the answer to the oldest read.
+/// So much more of the answer to the oldest read has gone.
 void Link::responded(uint32_t length) noexcept {
   Read& read = reads_.front();
   read.rest.address += length;

@@ -27,7 +27,6 @@ Lender::Lender(Control& ours, const Control& theirs) noexcept : ours_(ours), the
 
 uint64_t Lender::lend(provider::Bytes bytes, base::List<Lender>& list) noexcept {
   touch_pages(bytes);
-  ++loans_;
   if (!is_linked()) list.push_back(*this);
   return voucher_.load(std::memory_order_relaxed);
 }

@@ -9,7 +9,6 @@
 
 #include <optional>
 
-#include "base/cpu.hpp"
 #include "base/list.hpp"
 #include "base/random.hpp"
 #include "provider/memory/copy.hpp"
@@ -17,7 +16,7 @@
 
 namespace shm {
 
-/// The sender's side of a channel. It is in its device's list while it has loans out.
+/// The sender's side of a channel. It is in its device's list from a loan until the next recall.
 class Lender : public base::ListHook<> {
  public:
   Lender(Control& ours, const Control& theirs) noexcept;
@@ -28,19 +27,12 @@ class Lender : public base::ListHook<> {
   bool can_lend() const noexcept { return theirs_.borrows.load(std::memory_order_relaxed); }
   /// Returns the voucher.
   uint64_t lend(provider::Bytes bytes, base::List<Lender>& list) noexcept;
-  /// Of a loan that has been answered, or whose link has closed.
-  void settle() noexcept {
-    if (--loans_ == 0) unlink();
-  }
   /// From here on the peer gets nothing out of any loan so far, and declines them.
   void recall() noexcept;
 
  private:
   Control& ours_;
   const Control& theirs_;
-  uint32_t loans_ = 0;
-  // Keeps the voucher in the reader's cache. Not by alignas: a program's own malloc may lack that.
-  [[maybe_unused]] std::array<std::byte, base::kCacheLine> padding_{};
   std::atomic<uint64_t> voucher_{base::random_word()};
 };
 
