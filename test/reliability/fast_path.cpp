@@ -25,15 +25,20 @@ TEST_CASE("small messages over shared memory need no system call and no allocati
     count_system_calls();
     // A pause in our polling puts the receiver to sleep, and waking it takes a call. So it is
     // enough that one stretch, of many laps of the ring, is free of them.
-    const Stopwatch watch;
-    for (unsigned clean_trips = 0; clean_trips < 2000 && !watch.expired();) {
-      const std::uint64_t before = system_calls();
-      must(faults::watched([&] {
-        return pass(p.client, there, p.server, back) | pass(p.server, back, p.client, there);
-      }));
-      clean_trips = system_calls() == before ? clean_trips + 1 : 0;
-    }
-    CHECK(!watch.expired());
+    eventually([&] {
+      const std::uint64_t calls_before = system_calls();
+      const std::uint64_t timers_before = timer_calls();
+      const Stopwatch watch;
+      for (unsigned trip = 0; trip < 2000; ++trip) {
+        must(faults::watched([&] {
+          return pass(p.client, there, p.server, back) | pass(p.server, back, p.client, there);
+        }));
+      }
+      // Each of the two lanes pushes back its watchdog once a millisecond, whatever the traffic.
+      const std::uint64_t pushes = timer_calls() - timers_before;
+      return system_calls() - calls_before == pushes &&
+             pushes <= 2 * (watch.elapsed() / kMillisecond + 1);
+    });
     CHECK(faults::requests() == 0);
   });
   CHECK_NOTHROW(child.join());

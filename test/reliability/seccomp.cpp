@@ -18,6 +18,7 @@ namespace test {
 namespace {
 
 std::atomic<std::uint64_t> counted;
+std::atomic<std::uint64_t> timers_set;
 
 int install(std::vector<sock_filter> code, unsigned flags) {
   const sock_fprog program{static_cast<unsigned short>(code.size()), code.data()};
@@ -52,6 +53,7 @@ void count_system_calls() {
       seccomp_notif call{};
       if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) continue;
       ++counted;
+      timers_set += call.data.nr == SYS_timerfd_settime;
       seccomp_notif_resp go_on{.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
       ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &go_on);
     }
@@ -62,6 +64,8 @@ void count_system_calls() {
 }
 
 std::uint64_t system_calls() { return counted; }
+
+std::uint64_t timer_calls() { return timers_set; }
 
 void require_seccomp() {
   const Child probe([](const Channel& parent) { parent.put(listen_with(SECCOMP_RET_ALLOW) >= 0); });
