@@ -33,8 +33,10 @@ class Footprint {
       const int64_t start = now_ns();
       stack_.connect(1);
       for (int round = 0; round < kSmallRounds; ++round) exchange(kSmallBurst, 8);
-      after_small = kept_by_all();
+      // Between two meetings, so that nobody has gone on to the large messages.
+      team_.meet();
       address_space = address_space_bytes() - unconnected;
+      after_small = kept_by_all();
       for (int round = 0; round < kLargeRounds; ++round) exchange(1, buffers_.source().size());
       return static_cast<double>(now_ns() - start);
     });
