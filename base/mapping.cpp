@@ -32,6 +32,16 @@ Mapping Mapping::of_sealed(const Fd& file, size_t size, Mode mode) {
   return {file.get(), size, mode};
 }
 
+Mapping Mapping::advance(size_t size) {
+  void* address = mremap(data_, size_, size + size_, MREMAP_MAYMOVE);
+  if (address == MAP_FAILED) fail("mremap");
+  Mapping front;
+  front.data_ = static_cast<std::byte*>(address);
+  front.size_ = size;
+  data_ = front.data_ + size;
+  return front;
+}
+
 void Mapping::map(int protection, int flags, int fd, uint64_t offset) {
   const auto no_fork = Fd::hold_forks();
   void* address = mmap(nullptr, size_, protection, flags, fd, static_cast<off_t>(offset));

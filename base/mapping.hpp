@@ -30,6 +30,10 @@ class Mapping {
   /// Maps a memory file that a peer sent, provided that it can never shrink under us.
   static Mapping of_sealed(const Fd& file, size_t size, Mode mode);
 
+  /// Returns a mapping of `size` bytes that begin with this one's, and is left with those that
+  /// follow. So a file that allows no new writable mapping can be mapped part by part.
+  Mapping advance(size_t size);
+
   std::byte* data() const noexcept { return data_; }
   explicit operator bool() const noexcept { return data_; }
   template <class Layout>

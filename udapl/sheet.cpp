@@ -21,55 +21,58 @@ base::Fd make_file() {
   }
 }
 
-base::Mapping map(const base::Fd& file) {
-  if (!file) return base::Mapping(sizeof(stats::Sheet));
-  base::Mapping mapping(file.get(), sizeof(stats::Sheet), base::Mapping::Mode::kWritable);
-  // The queues keep their cursors here, so nobody else may write. The seal needs Linux 5.1.
-  fchmod(file.get(), S_IRUSR);
-  fcntl(file.get(), F_ADD_SEALS, F_SEAL_FUTURE_WRITE);
-  return mapping;
-}
-
 }  // namespace
+
+base::Mapping Sheet::map(const base::Fd& file, size_t offset, size_t size) {
+  if (!file) return base::Mapping(size);
+  return {file.get(), size, base::Mapping::Mode::kWritable, offset};
+}
 
 Sheet::Sheet(std::string_view name, const base::Address& address)
     : file_(make_file()),
-      mapping_(map(file_)),
-      sheet_(mapping_.as<stats::Sheet>()),
-      tables_({sheet_.endpoints, &sheet_.ia.extents.endpoints},
-              {sheet_.srqs, &sheet_.ia.extents.srqs}, {sheet_.evds, &sheet_.ia.extents.evds},
-              {sheet_.service_points, &sheet_.ia.extents.service_points}) {
-  stats::Ia& ia = sheet_.ia;
-  name.copy(ia.name.data(), ia.name.size() - 1);
-  ia.address = address;
-  ia.opened_at = base::Clock::now();
-  ia.dat_version = 10 * DAT_VERSION_MAJOR + DAT_VERSION_MINOR;
-  ia.version = stats::kVersion;
+      head_(map(file_, 0, sizeof(stats::Ia))),
+      ia_(head_.as<stats::Ia>()),
+      tables_(
+          Table<stats::Endpoint>(file_, offsetof(stats::Sheet, endpoints), ia_.extents.endpoints),
+          Table<stats::Srq>(file_, offsetof(stats::Sheet, srqs), ia_.extents.srqs),
+          Table<stats::Evd>(file_, offsetof(stats::Sheet, evds), ia_.extents.evds),
+          Table<stats::ServicePoint>(file_, offsetof(stats::Sheet, service_points),
+                                     ia_.extents.service_points)) {
+  // The queues keep their cursors here, so nobody else may write. The seal needs Linux 5.1.
+  if (file_) {
+    fchmod(file_.get(), S_IRUSR);
+    fcntl(file_.get(), F_ADD_SEALS, F_SEAL_FUTURE_WRITE);
+  }
+  name.copy(ia_.name.data(), ia_.name.size() - 1);
+  ia_.address = address;
+  ia_.opened_at = base::Clock::now();
+  ia_.dat_version = 10 * DAT_VERSION_MAJOR + DAT_VERSION_MINOR;
+  ia_.version = stats::kVersion;
 }
 
 void Sheet::count(stats::Event event) noexcept {
   const std::lock_guard guard(mutex_);
-  ++sheet_.ia.events[static_cast<size_t>(event)];
+  ++ia_.events[static_cast<size_t>(event)];
 }
 
 void Sheet::count_created(size_t kind) noexcept {
   const std::lock_guard guard(mutex_);
-  ++sheet_.ia.objects[kind].created;
+  ++ia_.objects[kind].created;
 }
 
 void Sheet::count_freed(size_t kind) noexcept {
   const std::lock_guard guard(mutex_);
-  ++sheet_.ia.objects[kind].freed;
+  ++ia_.objects[kind].freed;
 }
 
 void Sheet::add(const stats::Ending& ending) noexcept {
   const std::lock_guard guard(mutex_);
-  *std::ranges::min_element(sheet_.ia.endings[ending.failed], {}, &stats::Ending::at) = ending;
+  *std::ranges::min_element(ia_.endings[ending.failed], {}, &stats::Ending::at) = ending;
 }
 
 stats::Ia Sheet::totals() noexcept {
   const std::lock_guard guard(mutex_);
-  return sheet_.ia;
+  return ia_;
 }
 
 }  // namespace udapl

@@ -1,8 +1,10 @@
 // An IA's sheet of counters, from the inside: the file, and who has which of its records.
 #pragma once
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <mutex>
-#include <span>
 #include <string_view>
 #include <tuple>
 #include <vector>
@@ -42,22 +44,33 @@ class Sheet {
   stats::Ia totals() noexcept;
 
  private:
+  /// It is mapped as it fills, since mlockall would give memory to all of it.
   template <class Record>
   struct Table {
-    std::span<Record> records;
-    uint32_t* extent;
+    Table(const base::Fd& file, size_t offset, uint32_t& extent_on_sheet)
+        : rest(map(file, offset, getpagesize())), extent(extent_on_sheet) {
+      grow();
+    }
+    void grow();
+
+    base::Mapping rest;  // One page of it.
+    uint32_t& extent;
+    size_t capacity = 0;
+    std::vector<base::Mapping> parts;
+    Record* fresh = nullptr;      // The first that has never been used.
     std::vector<Record*> unused;  // With room for all, so that giving back cannot fail.
     stats::Number last_number = 0;
   };
 
+  static base::Mapping map(const base::Fd& file, size_t offset, size_t size);
   template <class Record>
   Record& take();
   template <class Record>
   void give_back(Record& record) noexcept;
 
   base::Fd file_;
-  base::Mapping mapping_;
-  stats::Sheet& sheet_;
+  base::Mapping head_;
+  stats::Ia& ia_;
   std::mutex mutex_;
   std::tuple<Table<stats::Endpoint>, Table<stats::Srq>, Table<stats::Evd>,
              Table<stats::ServicePoint>>
@@ -65,18 +78,28 @@ class Sheet {
 };
 
 template <class Record>
+void Sheet::Table<Record>::grow() {
+  if (capacity == stats::kMost<Record>) throw std::bad_alloc();
+  const size_t more = std::max(capacity, getpagesize() / stats::kLine);  // In whole pages.
+  unused.reserve(capacity + more);
+  parts.reserve(parts.size() + 1);
+  fresh = &parts.emplace_back(rest.advance(more * sizeof(Record))).template as<Record>();
+  capacity += more;
+}
+
+template <class Record>
 Record& Sheet::take() {
   const std::lock_guard guard(mutex_);
-  auto& [records, extent, unused, last_number] = std::get<Table<Record>>(tables_);
-  if (unused.empty()) {
-    if (*extent == records.size()) throw std::bad_alloc();
-    if (unused.capacity() == *extent) unused.reserve(2 * *extent + 1);
-    unused.push_back(&records[(*extent)++]);
+  auto& table = std::get<Table<Record>>(tables_);
+  if (table.unused.empty()) {
+    if (table.extent == table.capacity) table.grow();
+    table.unused.push_back(table.fresh++);
+    ++table.extent;
   }
-  Record& record = *unused.back();
-  unused.pop_back();
-  last_number = last_number % UINT32_MAX + 1;
-  return record = Record{.number = last_number};
+  Record& record = *table.unused.back();
+  table.unused.pop_back();
+  table.last_number = table.last_number % UINT32_MAX + 1;
+  return record = Record{.number = table.last_number};
 }
 
 template <class Record>

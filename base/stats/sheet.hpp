@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <type_traits>
 
 #include "base/address.hpp"
 #include "base/clock.hpp"
@@ -14,7 +15,7 @@ namespace stats {
 /// How /proc/PID/fd names the file, after "/memfd:".
 inline constexpr char kFileName[] = "udapl-stats";
 /// Changes with anything in this header.
-inline constexpr uint64_t kVersion = 0x7564'6170'6c00'0001;
+inline constexpr uint64_t kVersion = 0x7564'6170'6c00'0002;
 
 /// No two records share a cache line.
 inline constexpr size_t kLine = 64;
@@ -208,16 +209,17 @@ struct alignas(kLine) Ia {
   std::array<std::array<Ending, 8>, 2> endings;
 };
 
-/// As many of each as an IA can have. The file is sparse: only records in use take memory.
-struct Sheet {
-  static constexpr size_t kMost = 1 << 16;
-  static constexpr size_t kMostServicePoints = 2 * kMost;
+/// As many as an IA can have.
+template <class Record>
+inline constexpr size_t kMost = size_t{1} << (std::is_same_v<Record, ServicePoint> ? 17 : 16);
 
+/// The file is sparse: only records in use take memory. Each table starts a page, of any size.
+struct Sheet {
   Ia ia;
-  std::array<Endpoint, kMost> endpoints;
-  std::array<Srq, kMost> srqs;
-  std::array<Evd, kMost> evds;
-  std::array<ServicePoint, kMostServicePoints> service_points;
+  alignas(64 << 10) std::array<Endpoint, kMost<Endpoint>> endpoints;
+  std::array<Srq, kMost<Srq>> srqs;
+  std::array<Evd, kMost<Evd>> evds;
+  std::array<ServicePoint, kMost<ServicePoint>> service_points;
 };
 
 }  // namespace stats

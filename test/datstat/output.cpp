@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <random>
 
 #include "test/datstat/run.hpp"
@@ -75,6 +76,25 @@ TEST_CASE("many connections give a summary, the busiest and the most stuck") {
   CHECK(Json().number("ias/1/endpoints") == kConnections);
 }
 
+TEST_CASE("the sheet takes memory only for what is in use, and shows all of that") {
+  constexpr std::size_t kEndpoints = 1100;  // More than its first part holds, for any size of page.
+  Ia ia;
+  ia.ep();
+  // mlockall gives memory to all that is mapped.
+  std::ifstream areas("/proc/self/maps");
+  std::size_t mapped = 0;
+  for (std::string line; std::getline(areas, line);) {
+    if (line.find("udapl-stats") == line.npos) continue;
+    mapped +=
+        std::stoul(line.substr(line.find('-') + 1), nullptr, 16) - std::stoul(line, nullptr, 16);
+  }
+  CHECK(mapped > 0);
+  CHECK(mapped <= std::size_t{24} * getpagesize());
+
+  for (std::size_t made = 1; made < kEndpoints; ++made) ia.ep({.depth = 1});
+  CHECK(Json().number("ias/0/endpoints") == kEndpoints);
+}
+
 TEST_CASE("a process's name stays text") {
   Child child([](const Channel& parent) {
     prctl(PR_SET_NAME, "\x1b[2J) T\n\"\\\xff");
@@ -140,8 +160,9 @@ TEST_CASE("a sheet full of nonsense gives plain text and sound JSON") {
   std::ranges::generate(words, [&] { return dice() & mask; });
   words[0] = version;
   const int fake = memfd_create("udapl-stats", MFD_CLOEXEC);
-  for (const off_t at : {0, 24 << 20, 28 << 20, 36 << 20}) {  // Near the start of each table.
-    CHECK(pwrite(fake, words.data(), 8 * words.size(), at) > 0);
+  CHECK(write(fake, words.data(), 8 * words.size()) > 0);
+  for (const off_t at : {0, 24 << 20, 28 << 20, 36 << 20}) {  // Each table, after a head of 64 KiB.
+    CHECK(pwrite(fake, words.data(), 8 * words.size(), at + (64 << 10)) > 0);
   }
   CHECK(ftruncate(fake, 64 << 20) == 0);
   for (const char* options : {"-t 0", "-a -i 0.01 -c 1"}) {

@@ -159,8 +159,8 @@ void make_and_change_everything(const faults::Target& target) {
 
 TEST_CASE("a call that finds no resource says so and changes nothing", "[GEN-5]") {
   check_struck(fail_each_request(make_and_change_everything),
-               {"new", "mmap", "timerfd_create", "eventfd", "epoll_create1", "epoll_ctl", "open",
-                "socket", "pthread_create"});
+               {"new", "mmap", "mremap", "timerfd_create", "eventfd", "epoll_create1", "epoll_ctl",
+                "open", "socket", "pthread_create"});
 }
 
 /// Makes a call that may fail for lack of a resource, but not twice.

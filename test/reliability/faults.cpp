@@ -77,6 +77,7 @@ void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
   }
 
 REPLACE(mmap64, fails("mmap", ENOMEM), -1)
+REPLACE(mremap, fails("mremap", ENOMEM), -1)
 REPLACE(memfd_create, fails("memfd_create", EMFILE), -1)
 REPLACE(ftruncate64, fails("ftruncate", ENOSPC), -1)
 REPLACE(eventfd, fails("eventfd", EMFILE), -1)

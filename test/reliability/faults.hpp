@@ -7,9 +7,10 @@
 namespace test::faults {
 
 constexpr std::string_view kCalls[] = {
-    "new",           "mmap",      "memfd_create", "ftruncate",  "eventfd",        "open",
-    "epoll_create1", "epoll_ctl", "openat",       "opendir",    "socket",         "accept4",
-    "connect",       "sendmsg",   "recvmsg",      "getifaddrs", "pthread_create", "timerfd_create"};
+    "new",        "mmap",           "memfd_create",   "ftruncate", "eventfd",
+    "open",       "epoll_create1",  "epoll_ctl",      "openat",    "opendir",
+    "socket",     "accept4",        "connect",        "sendmsg",   "recvmsg",
+    "getifaddrs", "pthread_create", "timerfd_create", "mremap"};
 
 /// The request to fail: the use of `call` that has this number, counted from 0.
 struct Target {

@@ -53,9 +53,10 @@ bool read_at(const base::Fd& file, size_t offset, std::span<Value> into) {
 
 template <class Row>
 void read_table(const base::Fd& file, size_t offset, size_t count, std::vector<Row>& rows) {
-  std::vector<decltype(Row::now)> records(count);
+  using Record = decltype(Row::now);
+  std::vector<Record> records(std::min(count, stats::kMost<Record>));
   if (!read_at(file, offset, std::span(records))) return;
-  std::vector<const decltype(Row::now)*> used;
+  std::vector<const Record*> used;
   for (const auto& record : records) {
     if (record.number != 0) used.push_back(&record);
   }
@@ -67,14 +68,10 @@ void read_table(const base::Fd& file, size_t offset, size_t count, std::vector<R
 bool read_sheet(const base::Fd& file, Ia& ia) {
   if (!read_at(file, 0, std::span(&ia.now, 1)) || ia.now.version != stats::kVersion) return false;
   const auto& [endpoints, srqs, evds, service_points] = ia.now.extents;
-  const auto within = [](size_t extent, size_t most = Sheet::kMost) {
-    return std::min(extent, most);
-  };
-  read_table(file, offsetof(Sheet, endpoints), within(endpoints), ia.endpoints);
-  read_table(file, offsetof(Sheet, srqs), within(srqs), ia.srqs);
-  read_table(file, offsetof(Sheet, evds), within(evds), ia.evds);
-  read_table(file, offsetof(Sheet, service_points),
-             within(service_points, Sheet::kMostServicePoints), ia.service_points);
+  read_table(file, offsetof(Sheet, endpoints), endpoints, ia.endpoints);
+  read_table(file, offsetof(Sheet, srqs), srqs, ia.srqs);
+  read_table(file, offsetof(Sheet, evds), evds, ia.evds);
+  read_table(file, offsetof(Sheet, service_points), service_points, ia.service_points);
   for (const auto& ring : ia.now.endings) {
     std::ranges::copy_if(ring, std::back_inserter(ia.endings), &stats::Ending::endpoint);
   }
