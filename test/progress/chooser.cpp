@@ -73,9 +73,29 @@ TEST_CASE("a way is not charged for what the one before has left") {
   unsigned laps = 0;
   const auto pause = [&] {
     if (std::exchange(way, traffic.chooser.way()) != traffic.chooser.way()) laps = 0;
-    return way == 1 && laps++ < kSettling ? 5.0 * kLap : 0;
+    return way == 1 && laps++ < kSettling ? 2.5 * kLap : 0;
   };
   CHECK(traffic.share_of(1, kLongRun, pause) > 0.99);
+}
+
+TEST_CASE("a way that is far slower is given up before it has settled") {
+  constexpr unsigned kSettling = 4;
+  Traffic traffic({1, 3}, kSettling);
+  traffic.share_of(0, kSettling + Chooser::kTimedLaps);
+  CHECK(traffic.share_of(1, Chooser::kShortestTerm) * Chooser::kShortestTerm == 2);
+}
+
+TEST_CASE("messages that go together are timed together") {
+  constexpr unsigned kBatch = 3;
+  Traffic traffic({2, 1});
+  unsigned by_fastest = 0;
+  for (unsigned batch = 0; batch < kLongRun; ++batch) {
+    by_fastest += traffic.chooser.way() == 1;
+    traffic.chooser.count((kBatch - 1) * kLap);
+    traffic.send(kLap, (kBatch - 1) * kLap * traffic.costs[traffic.chooser.way()]);
+  }
+  CHECK(traffic.clock_reads == kLongRun);
+  CHECK(by_fastest > 0.99 * kLongRun);
 }
 
 TEST_CASE("a change in the winner's speed brings a review soon") {
