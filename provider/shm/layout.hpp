@@ -14,14 +14,16 @@
 namespace shm {
 
 /// Part of each socket's name, so that two versions do not find each other, and connect by TCP.
-inline constexpr uint32_t kVersion = 6;
+inline constexpr uint32_t kVersion = 7;
 
 inline constexpr uint32_t kSlots = 256;
 inline constexpr uint32_t kAreaSize = 8 << 10;
 inline constexpr uint32_t kPoolSize = 2 << 20;
 /// The most payload in one record. Longer messages are pipelined in fragments.
 inline constexpr uint32_t kFragment = 16 << 10;
-inline constexpr uint32_t kLongestLoan = 1 << 20;
+/// The most loans in one record, and the most bytes in all of them.
+inline constexpr uint32_t kMostLoans = 64;
+inline constexpr uint32_t kMostLent = 1 << 20;
 inline constexpr uint32_t kMaxLinks = 1 << 18;
 inline constexpr uint32_t kLeases = 64;
 
@@ -38,9 +40,8 @@ enum class Kind : uint8_t {
   kSendInvalidate,  // The last record of such a send, with a Target for the key.
   // A link's other records are handled at once.
   kResponse,   // Bytes for the oldest read or atomic.
-  kLoan,       // A Loan, in the place of the records of a send, a write or a response.
-  kTaken,      // The reader has copied and served it.
-  kDeclined,   // It has not, and the ring is to bring those bytes.
+  kLoans,      // A voucher and Loans, in the place of the records of sends, writes or responses.
+  kTaken,      // A Settlement.
   kAck,        // Nothing but the slot's Ack.
   kAccept,     // A Setup. It gives the link its number: even from the side that dialled.
   kReady,      // The connector has seen kAccept.
@@ -61,6 +62,7 @@ enum Flag : uint8_t {
   kSolicited = 2,
   kWantsAck = 4,  // A reported completion waits for it.
   kRefilled = 8,  // Of kAck: the queue that the link waits on is being served.
+  kFollows = 8,   // Of kRead and kLoans: earlier ones are unanswered.
 };
 
 class Header {
@@ -192,11 +194,17 @@ struct Lease {
 struct Loan {
   Target target;
   uint64_t address;
-  uint64_t voucher;
   uint32_t length;
   Kind kind;
   uint8_t flags;
   uint16_t unused;
+};
+
+/// The answer to loans.
+struct Settlement {
+  uint8_t taken;  // So many more have been copied and served.
+  uint8_t stops;  // The rest, and all that follow them, are void. If none was taken, the ring is to
+                  // bring the first.
 };
 
 // ---- A channel

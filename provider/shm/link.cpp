@@ -245,20 +245,20 @@ void Link::close(const Close& close) noexcept {
   // A caller must have an answer, even if it is too late for us; and our Ack counts what was taken.
   owed_ &= bit(Kind::kAccept) | bit(Kind::kTaken);
   if (channel_) {
-    end_loan_and_leases();
+    end_loans_and_leases();
     channel_->credit_lent -= std::exchange(borrowed_, 0);
   }
   channel_ || owed_ != 0 ? owe(Kind::kClose) : dispose_if_done();
 }
 
-void Link::end_loan_and_leases() noexcept {
+void Link::end_loans_and_leases() noexcept {
   if (std::exchange(lent_, Lent::kNothing) != Lent::kNothing) channel_->lender().recall();
   channel_->end_leases(granted_leases_);
   channel_->held_leases().drop(held_leases_);
 }
 
 void Link::leave_channel() noexcept {
-  end_loan_and_leases();
+  end_loans_and_leases();
   if (!backlog_.empty()) channel_->count_backlogs(-1);
   owed_ = 0;
   std::exchange(channel_, nullptr)->remove(*this, number_);

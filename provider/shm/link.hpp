@@ -11,6 +11,7 @@
 
 namespace shm {
 
+class Loans;
 class PayloadReader;
 class RingReader;
 struct Space;
@@ -83,7 +84,7 @@ class Link final : public provider::Link,
     kClosed,     // The queue pair has gone, and the peer may have yet to hear of it.
   };
   enum class Step { kNothing, kMoved, kNoRoom };
-  enum class Lent : uint8_t { kNothing, kRequest, kResponse };
+  enum class Lent : uint8_t { kNothing, kRequests, kResponses };
 
   /// A read or an atomic of the peer's that we have yet to answer in full.
   struct Read {
@@ -91,8 +92,8 @@ class Link final : public provider::Link,
     uint32_t length;
     uint32_t number;
     Kind kind;
+    bool is_alone;
     tavor::Operands operands;
-    bool declined = false;  // As a loan.
   };
 
   static constexpr unsigned bit(Kind kind) { return 1U << static_cast<unsigned>(kind); }
@@ -118,7 +119,7 @@ class Link final : public provider::Link,
   void protocol_error(const char* what) noexcept;
   void let_go(const Close& close) noexcept;
   void close(const Close& close) noexcept;
-  void end_loan_and_leases() noexcept;
+  void end_loans_and_leases() noexcept;
   void leave_channel() noexcept;
   void dispose_if_done() noexcept;
 
@@ -162,19 +163,25 @@ class Link final : public provider::Link,
     ack_due_ = false;
   }
   void spend_credit(uint32_t length) noexcept;
-  void sent_by_loan(tavor::Entry& request) noexcept;
+  void sent_by_loan(tavor::Entry& request, bool more) noexcept;
   void issued(tavor::Entry& request, Kind kind) noexcept;
-  void sent(tavor::Entry& request, uint32_t length) noexcept;
-  void responded(uint32_t length) noexcept;
+  void sent(tavor::Entry& request, uint32_t length, bool more = false) noexcept;
+  void responded(uint32_t length, bool more = false) noexcept;
   void retire_finished() noexcept;
 
   // link_loans.cpp
-  Step lend_request(const tavor::Entry& request, uint8_t flags) noexcept;
-  Step lend_response() noexcept;
-  Step lend(const std::byte* from, Loan loan) noexcept;
-  bool settle_loan(bool taken) noexcept;
-  std::byte* place_for(const Loan& loan) noexcept;
-  void take_loan(provider::Bytes payload) noexcept;
+  Step lend_requests() noexcept;
+  Step lend_responses() noexcept;
+  bool may_lend(Lent what) noexcept;
+  bool& is_declined(Lent what) noexcept { return declined_[what == Lent::kResponses]; }
+  Step lend(Loans& loans, Lent what) noexcept;
+  bool settle_loans(provider::Bytes payload) noexcept;
+  size_t find_places(std::span<const Loan> loans, std::byte** places) noexcept;
+  std::byte* place_for_response(const Loan& loan, size_t nth) noexcept;
+  std::byte* place_for_send(const Loan& loan, size_t nth, const tavor::Entry*& receive) noexcept;
+  std::byte* place_for_write(const Loan& loan) noexcept;
+  void take_loans(const Record& record) noexcept;
+  void land_tail(const Loan& loan, provider::Bytes tail) noexcept;
 
   tavor::QueuePair* queue_pair_ = nullptr;
   Channel* channel_ = nullptr;
@@ -192,14 +199,16 @@ class Link final : public provider::Link,
   uint32_t records_at_last_request_ = 0;
   uint32_t peer_reads_in_;
   LeaseSet held_leases_ = 0;
-  Lent lent_ = Lent::kNothing;  // It stays first in its line until the peer has answered.
-  uint32_t lent_length_ = 0;
-  std::optional<uint32_t> declined_request_;  // Its position.
+  Lent lent_ = Lent::kNothing;  // They stay first in their line until the peer has answered.
+  uint8_t lent_count_ = 0;
+  uint8_t followable_ = 0;          // How many the latest record has, if it ends a message.
+  std::array<bool, 2> declined_{};  // The ring carries the rest of that request, or response.
 
   // The peer's requests.
   Ack served_{};
   uint32_t credit_returned_ = 0;
   bool ack_due_ = false;
+  Settlement settlement_{};
   uint32_t received_offset_ = 0;
   uint32_t placed_offset_ = 0;     // In the write that is arriving.
   uint32_t waiting_messages_ = 0;  // Whole sends in the backlog.

@@ -20,15 +20,16 @@ bool ends_a_message(const RecordHead& request) noexcept {
 
 [[gnu::flatten]] Link::Taken Link::take(const Record& record, Ack ack, bool may_hold) noexcept {
   // First, because the acknowledgement counts what was taken.
-  const bool answers = record.kind == Kind::kTaken || record.kind == Kind::kDeclined;
-  if (answers && is_open() && !settle_loan(record.kind == Kind::kTaken)) return Taken::kDone;
+  const bool answers = record.kind == Kind::kTaken;
+  if (answers && is_open() && !settle_loans(record.payload)) return Taken::kDone;
   if (is_open() && ack != acknowledged_ && !take_ack(ack)) return Taken::kDone;
   if (!is_open() || record.kind > Kind::kAck) {
     take_control(record);
   } else if (record.kind == Kind::kAck || answers) {
     peer_refills_ += record.has(kRefilled);
-  } else if (record.kind == Kind::kLoan) {
-    take_loan(record.payload);
+  } else if (record.kind == Kind::kLoans) {
+    if (!may_hold) return Taken::kNotYet;  // The program is to have its events first.
+    take_loans(record);
   } else if (record.kind == Kind::kResponse) {
     take_response(record);
   } else if (!backlog_.empty() || !serve(record)) {
@@ -129,7 +130,7 @@ void Link::serve_read(const Record& request) noexcept {
   queue_pair_->note_peer_read(request.target.length);
   served(request);
   reads_.push_back({request.target, request.target.length, served_.requests, request.kind,
-                    operands.value_or(tavor::Operands{})});
+                    !request.has(kFollows), operands.value_or(tavor::Operands{})});
   transmit();  // Before a later request can fail and end the link.
 }
 

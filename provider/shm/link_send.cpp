@@ -17,6 +17,10 @@ constexpr Kind kind_of(Opcode opcode) { return static_cast<Kind>(opcode); }
 static_assert(kind_of(Opcode::kSend) == Kind::kSend &&
               kind_of(Opcode::kSendInvalidate) == Kind::kSendInvalidate);
 
+constexpr Company company_of(bool alone, bool more = false) {
+  return more ? Company::kBatch : alone ? Company::kAlone : Company::kStream;
+}
+
 }  // namespace
 
 inline bool Link::has_own_credit() const noexcept {
@@ -52,25 +56,29 @@ inline uint8_t Link::flags_of_last_record(const Entry& request) const noexcept {
   if (done) queue_pair_->retire(request);
 }
 
-/// So much more of a send or a write has gone.
-inline void Link::sent(Entry& request, uint32_t length) noexcept {
+/// So much more of a send or a write has gone. `more` if others like it have gone with it.
+inline void Link::sent(Entry& request, uint32_t length, bool more) noexcept {
   if ((sent_offset_ += length) < request.length) return queue_pair_->note_progress();
   sent_offset_ = 0;
-  channel_->payloads().moved(request.length);
+  is_declined(Lent::kRequests) = false;
+  const bool alone =
+      sent_.requests == acknowledged_.requests && !queue_pair_->requests().unissued(1);
+  channel_->payloads().moved(request.length, company_of(alone, more));
   issued(request, kind_of(request.opcode));
 }
 
-void Link::sent_by_loan(Entry& request) noexcept {
+void Link::sent_by_loan(Entry& request, bool more) noexcept {
   spend_credit(memory::kTail);  // The peer has served that as a record.
-  sent(request, lent_length_);
+  sent(request, memory::next_part(request.length - sent_offset_, kMostLent), more);
 }
 
-/// So much more of the answer to the oldest read has gone.
-void Link::responded(uint32_t length) noexcept {
+/// The same for the answer to the oldest read.
+void Link::responded(uint32_t length, bool more) noexcept {
   Read& read = reads_.front();
   read.rest.address += length;
   if ((read.rest.length -= length) > 0) return;
-  channel_->payloads().moved(read.length);
+  is_declined(Lent::kResponses) = false;
+  channel_->payloads().moved(read.length, company_of(read.is_alone, more));
   reads_.erase(reads_.begin());
 }
 
@@ -116,7 +124,8 @@ template <Kind kKind>
   sent_offset_ = 0;  // What direct copies began, it does again.
   std::memcpy(space.data, &request.operands(), space.length);
   spend_credit(space.length);
-  channel_->write(kind, flags_of_last_record(request), number_, space, served_,
+  const uint8_t follows = queue_pair_->requests().in_flight() > 0 ? kFollows : 0;
+  channel_->write(kind, flags_of_last_record(request) | follows, number_, space, served_,
                   {request.remote_address, request.length, request.remote_key});
   note_ack_sent();
   issued(request, kind);
@@ -129,8 +138,7 @@ template <Kind kKind>
   const uint32_t rest = request.length - sent_offset_;
   PayloadWriter& payloads = channel_->payloads();
   if (payloads.lends(request.length)) {
-    const Step step = lend_request(request, flags_of_last_record(request));
-    if (step != Step::kNothing) return step;
+    if (const Step step = lend_requests(); step != Step::kNothing) return step;
   }
   Space space = payloads.reserve(kind, rest);
   if (!space) return Step::kNoRoom;
@@ -193,7 +201,7 @@ inline bool Link::is_all_served() noexcept {
 
 /// Takes one step with the request whose turn it is, by the quickest way that it can go.
 [[gnu::always_inline]] inline Link::Step Link::issue(Entry& request) noexcept {
-  if (lent_ == Lent::kRequest) return Step::kNothing;
+  if (lent_ == Lent::kRequests) return lend_requests();
   if (held_leases_ != 0 && (request.opcode == Opcode::kWrite || request.opcode == Opcode::kRead)) {
     if (const std::optional<Step> step = copy_directly(request)) return *step;
   }
@@ -231,12 +239,12 @@ inline bool Link::is_all_served() noexcept {
                     : Space{};
   if (!space) return false;
   spend_credit(space.length);
-  ++sent_.requests;
+  const bool alone = sent_.requests++ == acknowledged_.requests;
   note_ack_sent();
   memory::copy(space.data, message.data(), space.length, payloads.choose_way(space, space.length));
   channel_->write(Kind::kSend, kLast, number_, space, served_);
   channel_->notify();
-  payloads.moved(space.length);
+  payloads.moved(space.length, company_of(alone));
   device_.lane().note_copied(space.length);
   return true;
 }
@@ -288,7 +296,7 @@ bool Link::transmit() noexcept {
     Step step = owed_ != 0 ? write_control() : Step::kNothing;
     // Responses and requests take turns, so that neither starves the other.
     if (step == Step::kNothing && is_open()) {
-      if (!reads_.empty() && lent_ != Lent::kResponse) step = write_response();
+      if (!reads_.empty()) step = lent_ == Lent::kResponses ? lend_responses() : write_response();
       if (step != Step::kNoRoom && is_open()) step = std::max(step, write_requests());
       if (step == Step::kNothing) step = write_ack();
     }
@@ -309,20 +317,22 @@ bool Link::transmit() noexcept {
 
 Link::Step Link::write_control() noexcept {
   const auto kind = static_cast<Kind>(std::countr_zero(owed_));
-  const provider::Bytes payload = kind == Kind::kClose    ? std::as_bytes(std::span(&close_, 1))
+  const provider::Bytes payload = kind == Kind::kClose   ? std::as_bytes(std::span(&close_, 1))
+                                  : kind == Kind::kTaken ? std::as_bytes(std::span(&settlement_, 1))
                                   : kind == Kind::kAccept ? answer_.front().payload()
                                                           : provider::Bytes();
   if (!channel_->write(kind, kind == Kind::kAck ? kRefilled : 0, number_, payload, served_)) {
     return Step::kNoRoom;
   }
   note_ack_sent();
+  if (kind == Kind::kTaken) settlement_.taken = 0;
   owed_ &= ~bit(kind);
   dispose_if_done();
   return Step::kMoved;
 }
 
 Link::Step Link::write_response() noexcept {
-  const auto& [rest, length, number, kind, operands, declined] = reads_.front();
+  const auto& [rest, length, number, kind, is_alone, operands] = reads_.front();
   if (kind != Kind::kRead) return write_atomic_responses();
   const memory::Permit permit =
       rest.length == 0
@@ -330,8 +340,8 @@ Link::Step Link::write_response() noexcept {
           : queue_pair_->check_remote(rest.key, rest.address, rest.length, memory::kRemoteRead);
   if (permit.mappable) channel_->offer_lease(number_, granted_leases_, rest.key);
   PayloadWriter& payloads = channel_->payloads();
-  if (permit && !permit.may_fault && payloads.lends(length)) {
-    if (const Step step = lend_response(); step != Step::kNothing) return step;
+  if (payloads.lends(length)) {
+    if (const Step step = lend_responses(); step != Step::kNothing) return step;
   }
   Space space = permit ? payloads.reserve(Kind::kResponse, rest.length) : Space{};
   if (permit && !space) return Step::kNoRoom;
@@ -354,7 +364,7 @@ Link::Step Link::write_response() noexcept {
   auto next = reads_.begin();
   for (; next != reads_.end() && next->kind != Kind::kRead && channel_->ring().has_free_slot();
        ++next) {
-    const auto& [target, length, number, kind, operands, declined] = *next;
+    const auto& [target, length, number, kind, is_alone, operands] = *next;
     const bool allowed =
         queue_pair_->check_atomic(target.key, target.address) == memory::Denial::kNone;
     if (!allowed || target.address % memory::kAtomicSize != 0) {

@@ -147,8 +147,8 @@ class PayloadWriter {
     if (pool_) pool_->is_compact = way.is_compact;
     return way.in;
   }
-  /// All of that message has been written.
-  void moved(uint32_t length) noexcept { ways_.moved(length); }
+  /// As in Ways.
+  void moved(uint32_t length, Company company) noexcept { ways_.moved(length, company); }
 
   /// After a payload that was outside its slot.
   void wrote(uint32_t length, bool streaming) noexcept {

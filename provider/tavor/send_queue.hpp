@@ -72,6 +72,10 @@ class SendQueue {
   }
 
   Entry* unissued() noexcept { return issued_ == posted() ? nullptr : &at(issued_); }
+  /// The one that comes so many after that.
+  Entry* unissued(uint32_t n) noexcept {
+    return n < posted() - issued_ ? &at(issued_ + n) : nullptr;
+  }
   bool is_next(const Entry& entry) const noexcept { return entry.position == issued_; }
   void issue() noexcept { ++issued_; }
 

@@ -74,15 +74,17 @@ class Trial final : private provider::Acceptor {
     Endpoint& ep = *eps_[script_.next() % eps_.size()];
     const uint8_t choice = script_.next();
     if (choice < 24) return open_link(ep);
-    if (choice < 32) return write_loan();
+    if (choice < 32) return write_loans();
     if (choice < 36)
-      return write(script_.next() % 2 ? Kind::kTaken : Kind::kDeclined, some_link(), 0, 0);
+      return write_whole(Kind::kTaken, some_link(),
+                         Settlement{uint8_t(script_.next() % 3), uint8_t(script_.next() % 2)});
     if (choice < 92) return write_transfer();
     if (choice < 100) return write_datagram();
     if (choice < 104) return write_control();
     if (choice < 106) return scribble();
     if (choice < 112) return void(++ack_.requests);
-    if (choice < 140) return post_request(ep);
+    if (choice < 134) return post_request(ep);
+    if (choice < 140) return send_at_once(ep);
     if (choice < 180) return post(ep);
     if (choice < 182) return ep.open ? ep.link()->finish() : ep.disconnect();
     if (choice < 184) return ep.disconnect();
@@ -165,19 +167,25 @@ class Trial final : private provider::Acceptor {
     write(kind, some_link(), script_.next(), kind == Kind::kRead ? 0 : length, {}, target);
   }
 
-  void write_loan() {
+  void write_loans() {
     static const std::array<std::byte, kWindow> bytes{};
-    const uint32_t length = Ways::kShortestLent + script_.next<uint16_t>() % (kFragment + 64);
-    const uint64_t address = region_.grant().address + script_.next() % 64;
     const std::array kinds{Kind::kSend, Kind::kWrite, Kind::kResponse, Kind::kRead};
-    write_whole(
-        Kind::kLoan, some_link(),
-        Loan{.target = {script_.mostly(address), script_.mostly(length), region_.remote_key},
-             .address = script_.mostly(reinterpret_cast<uint64_t>(bytes.data())),
-             .voucher = script_.mostly(ours_.control.voucher.load()),
-             .length = script_.mostly(length),
-             .kind = kinds[script_.next() % kinds.size()],
-             .flags = script_.next()});
+    const Kind kind = kinds[script_.next() % kinds.size()];
+    struct {
+      uint64_t voucher;
+      std::array<Loan, 3> loans;
+    } record{script_.mostly(ours_.control.voucher.load())};
+    for (Loan& loan : record.loans) {
+      const uint32_t length = Ways::kShortestLent + script_.next<uint16_t>() % (kFragment + 64);
+      const uint64_t address = region_.grant().address + script_.next<uint16_t>() % kFragment;
+      loan = {.target = {script_.mostly(address), script_.mostly(length), region_.remote_key},
+              .address = script_.mostly(reinterpret_cast<uint64_t>(bytes.data())),
+              .length = script_.mostly(length),
+              .kind = script_.mostly(kind),
+              .flags = script_.mostly<uint8_t>(kLast)};
+    }
+    const uint32_t length = sizeof record.voucher + (script_.next() % 3 + 1) * sizeof(Loan);
+    write(Kind::kLoans, some_link(), script_.next(), length, std::as_bytes(std::span(&record, 1)));
   }
 
   void write_datagram() {
@@ -234,6 +242,12 @@ class Trial final : private provider::Acceptor {
     const auto opcode = static_cast<tavor::Opcode>(script_.next() % 3);
     const uint32_t length = script_.next() % 8 ? script_.length() + 1 : kWindow;
     if (ep.post({++cookies_, opcode, 0, {last_bytes(length)}})) posted_.insert(cookies_);
+  }
+
+  void send_at_once(Endpoint& ep) {
+    if (!ep.open || !ep.requests().idle()) return;
+    const auto message = std::span(memory_).subspan(kGuard, script_.length());
+    if (ep.link()->send_at_once(message)) ep.finished_at_once();
   }
 
   void post(Endpoint& ep) {
