@@ -1,5 +1,5 @@
 // One connection over a channel. link.cpp has its states, link_send.cpp and link_receive.cpp its
-// two directions, and link_loans.cpp the payloads that bypass the ring.
+// two directions, and link_lend.cpp and link_borrow.cpp the payloads that bypass the ring.
 #pragma once
 
 #include <vector>
@@ -169,13 +169,15 @@ class Link final : public provider::Link,
   void responded(uint32_t length, bool more = false) noexcept;
   void retire_finished() noexcept;
 
-  // link_loans.cpp
+  // link_lend.cpp
   Step lend_requests() noexcept;
   Step lend_responses() noexcept;
   bool may_lend(Lent what) noexcept;
   bool& is_declined(Lent what) noexcept { return declined_[what == Lent::kResponses]; }
   Step lend(Loans& loans, Lent what) noexcept;
   bool settle_loans(provider::Bytes payload) noexcept;
+
+  // link_borrow.cpp
   size_t find_places(std::span<const Loan> loans, std::byte** places) noexcept;
   std::byte* place_for_response(const Loan& loan, size_t nth) noexcept;
   std::byte* place_for_send(const Loan& loan, size_t nth, const tavor::Entry*& receive) noexcept;

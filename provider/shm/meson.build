@@ -6,7 +6,8 @@ shm_reader_sources = files(
   'datagram_route.cpp',
   'leases.cpp',
   'link.cpp',
-  'link_loans.cpp',
+  'link_borrow.cpp',
+  'link_lend.cpp',
   'link_receive.cpp',
   'loans.cpp',
 )

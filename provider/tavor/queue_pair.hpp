@@ -289,6 +289,16 @@ class QueuePair {
     return true;
   }
 
+  /// Null unless those bytes of an entry lie in one piece of memory that cannot fail.
+  std::byte* one_piece(const Entry& entry, uint32_t offset, uint32_t length) const noexcept {
+    if (entry.has(Entry::kMayFault) || length > entry.length - offset) return nullptr;
+    std::byte* found = nullptr;
+    for_each_piece(entry, offset, length, [&](std::byte* piece, size_t size) {
+      if (size == length) found = piece;
+    });
+    return found;
+  }
+
   /// Copies bytes of a send or a write out. False if a key has died or a page has failed.
   bool gather(const Entry& entry, uint32_t offset, std::byte* to, uint32_t length) const noexcept {
     bool copied = true;
