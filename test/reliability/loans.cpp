@@ -122,6 +122,8 @@ TEST_CASE("transfers that are pulled together land in order, even on top of each
   if (kind == Kind::kSend) {
     for (Cookie n = 0; n < kQueued; ++n) p.server.receives.expect_done(n, places[n].size);
   }
+  // ThreadSanitizer cannot follow a completion through shared memory, but sees the target's lock.
+  CHECK(p.server.state() == DAT_EP_STATE_CONNECTED);
   CHECK(std::memcmp(p.sink.data, expected.data(), expected.size()) == 0);
 }
 
